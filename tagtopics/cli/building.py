@@ -1,0 +1,81 @@
+"""Commands that write a corpus or a model."""
+
+from pathlib import Path
+from typing import Annotated, Any
+
+from typer import Option
+
+from ..errors import InputError, check_choice
+from .options import Features, FolderLabels, Jobs, Output, Seed, Skip, Source, Words, check_output, say
+
+
+def extract(
+    source: Source,
+    output: Output,
+    features: Features = None,
+    words: Words = None,
+    like: Annotated[Path | None, Option(help="Use this model's or corpus's features and codebook.")] = None,
+    seed: Seed = 0,
+    jobs: Jobs = -1,
+    folder_labels: FolderLabels = False,
+    skip_unreadable: Skip = False,
+) -> None:
+    """Turn photos into visual words, and save them as a corpus."""
+    from ..estimators.loading import load
+    from ..io.sources import read
+
+    check_output(output, "corpus", source, like)
+    options: dict[str, Any] = {"folder_labels": folder_labels, "skip_unreadable": skip_unreadable}
+    corpus = read(source, features, words, like and load(like), n_jobs=jobs, random_state=seed, **options)
+    corpus.save(output)
+    say("Wrote %s: %s", output, corpus)
+
+
+def _candidates(topics: str | None) -> list[int]:
+    try:
+        return [] if topics is None else [int(number) for number in topics.split(",")]
+    except ValueError as error:
+        raise InputError(f"--topics takes a whole number, or several such as 50,130,300; not {topics!r}.") from error
+
+
+def train(
+    source: Source,
+    output: Output,
+    model: Annotated[str, Option(help="ctmb, corrlda or lda.")] = "ctmb",
+    topics: Annotated[
+        str | None, Option(help="How many topics; or several numbers, such as 50,130, to choose from.")
+    ] = None,
+    choose_by: Annotated[str, Option(help="How to choose: held_out, or log_likelihood (Eq. 11).")] = "held_out",
+    features: Features = None,
+    words: Words = None,
+    sweeps: Annotated[int | None, Option(help="Passes of the sampler over the photos.")] = None,
+    seed: Seed = 0,
+    jobs: Jobs = -1,
+    folder_labels: FolderLabels = False,
+    skip_unreadable: Skip = False,
+) -> None:
+    """Fit a model, and save it with everything that the other commands need."""
+    from ..estimators.loading import MODELS
+    from ..estimators.selection import choose_topics
+    from ..io.sources import read
+
+    check_choice("--model", model.lower(), MODELS)
+    check_choice("--choose-by", choose_by, ("held_out", "log_likelihood"))
+    check_output(output, "model", source)
+    estimator: Any = MODELS[model.lower()]().set_params(random_state=seed, n_jobs=jobs)
+    if sweeps is not None:
+        estimator.set_params(n_sweeps=sweeps)
+    for n_topics in (candidates := _candidates(topics)) or [estimator.n_topics]:
+        estimator.set_params(n_topics=n_topics).check_settings()
+
+    options: dict[str, Any] = {"folder_labels": folder_labels, "skip_unreadable": skip_unreadable}
+    corpus = read(source, features, words, n_jobs=jobs, random_state=seed, **options)
+    say("Read %s: %s", source, corpus)
+    if hasattr(estimator, "annotate") and not corpus.tag_vocabulary:
+        say("No photo has tags, so this model will search by image only.")
+    if len(candidates) > 1:
+        table = choose_topics(estimator, corpus, candidates)
+        estimator.set_params(n_topics=int(table[choose_by].idxmax()))
+        say("%s", table.reset_index().to_string(index=False))
+    estimator.fit(corpus).save(output)
+    say("Wrote %s: %s with %d topics", output, type(estimator).__name__, estimator.n_topics)

@@ -1,0 +1,48 @@
+"""Results as CSV, or as a table in a terminal. Users' text stays text in both."""
+
+import csv
+import io
+import sys
+import unicodedata
+from typing import IO, Any
+
+
+def printable(text: str) -> str:
+    """Control characters, which a terminal would obey, as escapes."""
+    return "".join(ascii(c)[1:-1] if unicodedata.category(c) in ("Cc", "Cs") else c for c in text)
+
+
+def _rows(columns: Any) -> Any:
+    return zip(*(columns[name] for name in columns), strict=True)
+
+
+def write_csv(columns: Any, file: IO[bytes]) -> None:
+    """`columns` is a DataFrame, or a dict of lists."""
+    from ..io.text import guard
+
+    text = io.TextIOWrapper(file, "utf-8", "surrogateescape", newline="")
+    writer = csv.writer(text, lineterminator="\n")
+    writer.writerow(columns)
+    writer.writerows(
+        [guard(cell) if isinstance(cell, str) else f"{cell:.6g}" for cell in row] for row in _rows(columns)
+    )
+    text.detach()
+
+
+def print_table(columns: Any) -> None:
+    from rich import box
+    from rich.console import Console
+    from rich.table import Column, Table
+    from rich.text import Text
+
+    table = Table(*(Column(name, overflow="fold") for name in columns), box=box.SIMPLE_HEAD)
+    for row in _rows(columns):
+        table.add_row(*(Text(printable(cell) if isinstance(cell, str) else f"{cell:.4g}") for cell in row))
+    Console().print(table)
+
+
+def show(columns: Any) -> None:
+    if sys.stdout.isatty():
+        print_table(columns)
+    else:
+        write_csv(columns, sys.stdout.buffer)

@@ -1,0 +1,94 @@
+"""A collection of images with what a model has inferred of them, and the scores that rank it."""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy import sparse
+
+from ..corpus import Corpus
+from .regression import Looks
+
+TOPIC_SHARE = 0.1  # of Eq. 9 in a tag's default score; the regression has the rest
+RARITY = 0.3  # tags are weighted by their frequency to the minus this
+
+
+@dataclass(eq=False)
+class Index:
+    corpus: Corpus
+    theta: NDArray
+    vocabulary: list[str]
+    topic_tags: NDArray  # topics x vocabulary
+    frequency: NDArray  # the share of the tagged training images that have each tag
+    regressed: sparse.csr_array  # images x vocabulary
+
+    def __getitem__(self, rows: NDArray) -> "Index":
+        return replace(self, corpus=self.corpus[rows], theta=self.theta[rows], regressed=self.regressed[rows])
+
+    @cached_property
+    def given(self) -> sparse.csr_array:
+        """1 where an image has a tag."""
+        return self.corpus.tag_counts(self.vocabulary).sign().astype(np.float32)
+
+    @property
+    def rarity(self) -> NDArray:
+        """1 for the commonest tags, and more for the others; 0 for a tag that is never used."""
+        used = self.frequency > 0
+        return used * (self.frequency.max(initial=0) / np.where(used, self.frequency, 1)) ** RARITY
+
+    def probabilities(self, rows: slice) -> NDArray:
+        """Eq. 9."""
+        return self.theta[rows] @ self.topic_tags
+
+    def blend(self, regressed: NDArray, probabilities: NDArray) -> NDArray:
+        """An estimate, from 0 to 1, that an image would be given a tag."""
+        return (1 - TOPIC_SHARE) * regressed + TOPIC_SHARE * self.chance(probabilities)
+
+    def chance(self, probabilities: NDArray) -> NDArray:
+        """That a tag is among an image's, if it has as many as the average image and Eq. 9 gives each."""
+        return 1 - (1 - probabilities.clip(max=1)) ** float(self.frequency.sum())
+
+    def annotation_scores(self, rows: slice, readout: str) -> NDArray:
+        if readout == "paper":
+            return self.probabilities(rows)
+        return self.blend(self.regressed[rows].toarray(), self.probabilities(rows)) * self.rarity
+
+    @cached_property
+    def _by_tag(self) -> tuple[sparse.csc_array, sparse.csc_array, NDArray]:
+        return self.given.tocsc(), self.regressed.tocsc(), self.theta.astype(np.float32)
+
+    def keyword_scores(self, columns: list[int], readout: str) -> NDArray:
+        """Eq. 10 at mu = 1; by default, half for having each tag and half for looking like it."""
+        if readout == "paper":
+            return self.theta @ self.topic_tags[:, columns].sum(1) * (self.corpus.lengths > 0)
+        given, regressed, theta = self._by_tag
+        looks = self.blend(regressed[:, columns].toarray(), theta @ self.topic_tags[:, columns].astype(np.float32))
+        return (given[:, columns].toarray() + looks).mean(1) / 2 * (self.corpus.lengths > 0)
+
+    @cached_property
+    def _looks(self) -> Looks:
+        return Looks.of(self.corpus.counts, self.theta, dense=len(self.corpus) <= 1024)
+
+    @cached_property
+    def _meanings(self) -> sparse.csr_array:
+        """Given and likely tags, the rare ones weighted up, as unit vectors."""
+        weighted = (self.given + self.regressed / 2) @ sparse.diags_array(self.rarity.astype(np.float32))
+        return sparse.diags_array(1 / np.sqrt(weighted.power(2).sum(1)).clip(1e-9)) @ weighted
+
+    def image_scores(self, queries: "Index", mu: float, readout: str) -> NDArray:
+        """Queries x images. Eq. 10; by default, with Hellinger affinity and the cosine for its two dot products."""
+        if readout == "paper":
+            textual = queries.theta @ self.topic_tags @ self.topic_tags.T  # r_q . r_d, without forming r_d
+            scores = ((1 - mu) * queries.theta + mu * textual) @ self.theta.T
+        else:
+            textual = self._meanings @ queries._meanings.toarray().T
+            scores = ((1 - mu) * self._looks.likeness(queries._looks) + mu * textual).T
+        return scores * (self.corpus.lengths > 0)
+
+
+def best(scores: NDArray, top: int) -> NDArray:
+    """The indices of the highest scores, best first; of equal scores, the earlier."""
+    cut = np.partition(scores, -top)[-top] if top < len(scores) else -np.inf
+    candidates = np.flatnonzero(scores >= cut)
+    return candidates[np.argsort(-scores[candidates], kind="stable")[:top]]

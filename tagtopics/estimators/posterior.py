@@ -1,0 +1,76 @@
+"""Several chains, gathered into a DataTree for ArviZ."""
+
+from collections.abc import Sequence
+from typing import TYPE_CHECKING
+
+import numpy as np
+import xarray
+from numpy.typing import NDArray
+
+from ..errors import InputError, check_choice, check_number
+from ..parallel import in_threads
+from ..progress import counter
+from ..samplers import chain
+
+if TYPE_CHECKING:
+    from .base import Estimator
+
+MAX_BYTES = 1 << 32
+AXES = {
+    "image_topic_counts": ("image", "topic"),
+    "topic_word_counts": ("topic", "word"),
+    "image_background_counts": ("image",),
+    "background_word_counts": ("word",),
+    "image_tag_topic_counts": ("image", "topic"),
+    "topic_tag_counts": ("topic", "tag"),
+    "word_topics": ("word_token",),
+    "tag_topics": ("tag_token",),
+    "eta": ("topic",),
+}
+
+
+def sample(
+    model: "Estimator", sampler: chain.Sampler, chains: int, draws: int, warmup: int, thin: int, keep: Sequence[str]
+) -> xarray.DataTree:
+    check_number("chains", chains, 1, 1000, whole=True)
+    for name, value, least in ("draws", draws, 1), ("warmup", warmup, 0), ("thin", thin, 1):
+        check_number(name, value, least, 10**9, whole=True)
+    keep = [keep] if isinstance(keep, str) else list(keep or ())
+    assignments = not {"word_topics", "tag_topics"}.isdisjoint(keep)
+
+    example = sampler.read(sampler.init(model._rng()), assignments=True)
+    summaries = model.summaries(sampler, example)
+    for name in keep:
+        check_choice("Each name in keep", name, [*example, *summaries])
+    example = {name: np.asarray(value) for name, value in (summaries | example).items() if name in (*summaries, *keep)}
+    size = chains * draws * sum(value.nbytes for value in example.values())
+    if size > MAX_BYTES:
+        raise InputError(
+            f"Keeping this would take {size / 2**30:,.1f} GiB of memory; the limit is {MAX_BYTES >> 30} GiB. "
+            "Keep less, or take fewer draws and raise thin."
+        )
+    kept: dict[str, NDArray] = {name: np.empty((chains, draws, *v.shape), v.dtype) for name, v in example.items()}
+
+    def run(index: int) -> None:
+        rng = model._rng(1, index)
+        # Warm-up runs as draws that are dropped, so that it shows progress and can be interrupted.
+        gaps = np.concatenate([np.diff([*range(0, warmup, 10), warmup]), np.full(draws, thin)])
+        done = draws - len(gaps)
+        for stack in chain.draws(sampler, sampler.init(rng), rng, gaps, assignments):
+            size = len(stack["image_topic_counts"])
+            if done + size > 0:
+                stack = {name: values[max(-done, 0) :] for name, values in stack.items()}
+                stack |= model.summaries(sampler, stack)
+                for name, values in kept.items():
+                    values[index, max(done, 0) : done + size] = stack[name]
+            done += size
+            advance(size / len(gaps))
+
+    with counter("Sampling chains", chains) as advance:
+        list(in_threads(run, range(chains), model.n_jobs))
+    for name, values in kept.items():
+        if name == "log_joint" and not np.isfinite(values).all():
+            raise InputError("Some draws have probability 0: the links cannot all hold, or warmup is too short.")
+    variables = {name: (("chain", "draw", *AXES.get(name, ())), values) for name, values in kept.items()}
+    posterior = xarray.Dataset(variables, {"chain": np.arange(chains), "draw": np.arange(draws)})
+    return xarray.DataTree.from_dict({"posterior": posterior})

@@ -1,0 +1,1 @@
+"""Photos to descriptors to visual words, and tags to links."""

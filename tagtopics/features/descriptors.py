@@ -1,0 +1,109 @@
+"""Pixels to local descriptors. An extractor returns one array of descriptors for each of its channels."""
+
+from collections.abc import Callable
+from functools import lru_cache
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import cv2
+import numpy as np
+from numpy.typing import NDArray
+
+from ..errors import InputError, check_choice
+from . import photos
+
+SIFT_WINDOW = 6  # OpenCV's 4 x 4 cells span six keypoint sizes
+
+
+def _described(descriptors: NDArray | None) -> NDArray:
+    return np.empty((0, 128), np.float32) if descriptors is None else descriptors
+
+
+def keypoint_sift(pixels: NDArray, affine: bool, most: int) -> list[NDArray]:
+    """SIFT at detected keypoints; with `affine`, in simulated camera tilts too (ASIFT, Morel and Yu)."""
+    detector = cv2.SIFT.create()
+    grey = cv2.cvtColor(pixels, cv2.COLOR_RGB2GRAY)
+    if min(grey.shape) < 16:  # a tilted copy would have no pixels
+        return [_described(None)]
+    found = _described((cv2.AffineFeature.create(detector) if affine else detector).detectAndCompute(grey, None)[1])
+    return [found[np.linspace(0, len(found) - 1, min(len(found), most)).astype(int)]]
+
+
+@lru_cache(64)
+def grid(height: int, width: int, patch: int, step: int) -> tuple[NDArray, list]:
+    """The (x, y) centres of the patches that fit, and the same as upright keypoints."""
+    rows, columns = (np.arange(patch // 2, size - patch // 2 + 1, step) for size in (height, width))
+    centres = np.stack(np.meshgrid(columns, rows), -1).reshape(-1, 2)
+    return centres, [cv2.KeyPoint(float(x), float(y), patch / SIFT_WINDOW, 0) for x, y in centres]
+
+
+def dense_sift(pixels: NDArray, patch: int, step: int, blur: float = 1.6) -> list[NDArray]:
+    """SIFT on a regular grid of patches."""
+    keypoints = grid(*pixels.shape[:2], patch, step)[1]
+    grey = cv2.cvtColor(pixels, cv2.COLOR_RGB2GRAY)
+    return [_described(cv2.SIFT.create(sigma=blur).compute(grey, keypoints)[1] if keypoints else None)]
+
+
+def _colour(lab: NDArray, patch: int, step: int, cells: int, chroma: float, texture: float, height: float) -> NDArray:
+    """Mean Lab colour in each of a patch's cells x cells; how rough it is; how far down the photo. Each is weighted."""
+    x, y = grid(*lab.shape[:2], patch, step)[0].T
+    means = cv2.blur(lab, (patch // cells, patch // cells))
+    offsets = (2 * np.arange(cells) + 1 - cells) * patch // (2 * cells)
+    colours = [
+        means[y + down, x + across] * np.float32([1, chroma, chroma]) / cells for down in offsets for across in offsets
+    ]
+    light = lab[..., 0]
+    edges = np.dstack(
+        [cv2.Sobel(light, -1, 1, 0, ksize=1), cv2.Sobel(light, -1, 0, 1, ksize=1), cv2.Laplacian(light, -1) / 2]
+    )
+    roughness = np.sqrt(cv2.blur(np.abs(edges), (patch, patch))[y, x].clip(0))
+    return np.hstack([*colours, texture * roughness, height * y[:, None] / len(lab)], dtype=np.float32)
+
+
+def dense_sift_and_colour(pixels: NDArray, sift: dict[str, Any], colours: list[dict[str, Any]]) -> list[NDArray]:
+    """Dense root-SIFT (Arandjelovic and Zisserman), and a channel of colour words for each entry of `colours`."""
+    (shape,) = dense_sift(pixels, **sift)
+    lab = cv2.cvtColor(pixels, cv2.COLOR_RGB2Lab).astype(np.float32)
+    return [np.sqrt(shape / np.maximum(shape.sum(1, keepdims=True), 1)), *(_colour(lab, **c) for c in colours)]
+
+
+class Extractor(NamedTuple):
+    function: Callable[..., list[NDArray]]
+    n_words: int
+    settings: dict[str, Any]  # saved with each codebook, so changing these never alters an existing model
+
+
+DEFAULT = "dense-sift+color"
+EXTRACTORS = {
+    "sift": Extractor(keypoint_sift, 2000, {"max_pixels": 1 << 18, "affine": False, "most": 2000}),
+    "affine-sift": Extractor(keypoint_sift, 2000, {"max_pixels": 1 << 16, "affine": True, "most": 2000}),
+    "dense-sift": Extractor(dense_sift, 500, {"max_pixels": 1 << 15, "patch": 10, "step": 6}),
+    DEFAULT: Extractor(
+        dense_sift_and_colour,
+        3000,
+        {
+            "max_pixels": 1 << 15,
+            "sift": {"patch": 16, "step": 6, "blur": 0.8},
+            "colours": [
+                {"patch": 8, "step": 8, "cells": 1, "chroma": 2, "texture": 12, "height": 60},
+                {"patch": 8, "step": 8, "cells": 2, "chroma": 3, "texture": 16, "height": 0},
+            ],
+        },
+    ),
+}
+
+
+def extractor(name: str) -> Extractor:
+    if name == "custom":
+        raise InputError(
+            "These visual words were made from your own descriptors, so photos cannot be turned into them."
+        )
+    check_choice("features", name, EXTRACTORS)
+    return EXTRACTORS[name]
+
+
+def describe(path: Path, settings: dict[str, Any]) -> list[NDArray]:
+    """A photo file's descriptors, by channel."""
+    arguments = dict(settings)
+    function = extractor(arguments.pop("name")).function
+    return function(photos.load(path, arguments.pop("max_pixels")), **arguments)

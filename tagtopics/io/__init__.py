@@ -1,0 +1,1 @@
+"""Users' files to a `Corpus`. Everything goes through `sources.read`."""

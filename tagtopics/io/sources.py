@@ -1,0 +1,100 @@
+"""The one way in for files: `read` tells what a source is, and hands it to its reader."""
+
+import zipfile
+from pathlib import Path
+from typing import Any
+
+from .. import archive
+from ..corpus import Corpus
+from ..errors import InputError
+from ..features.descriptors import DEFAULT
+from ..features.photos import SUFFIXES
+from .coco import read_coco
+from .entries import Entry
+from .extraction import extract
+from .folders import UNSUPPORTED, read_folder, read_photo
+from .ldac import read_ldac
+from .tables import read_table
+
+TABLES = (".csv", ".tsv", ".tab", ".txt", ".jsonl", ".ndjson")
+COUNTS = (".ldac", ".lda-c", ".dat")
+
+
+def list_photos(source: Path, folder_labels: bool = False) -> list[Entry] | None:
+    """The photos that a source lists; None if it holds visual words already."""
+    suffix = source.suffix.lower()
+    if source.is_dir():
+        return read_folder(source, folder_labels)
+    if not source.exists():
+        raise InputError(f"{source}: no such file or folder.")
+    if folder_labels:
+        raise InputError(f"{source} is not a folder, so it has no subfolders to take labels from.")
+    if suffix in TABLES:
+        return read_table(source)
+    if suffix == ".json":
+        return read_coco(source)
+    if suffix in SUFFIXES or suffix in UNSUPPORTED:
+        return [read_photo(source)]
+    if suffix in (*COUNTS, ".npz") or (suffix not in (".xlsx", ".ods", ".zip") and zipfile.is_zipfile(source)):
+        return None
+    kinds = "a table (.csv, .tsv, .jsonl), a photo, a folder, COCO .json, LDA-C (.ldac, .dat) or a saved corpus"
+    raise InputError(f"{source}: a source is {kinds}.")
+
+
+def _saved_corpus(path: Path) -> Corpus:
+    with archive.reading(path) as content:
+        if content["kind"] != "corpus":
+            raise InputError("this is a model, where photos or a corpus are expected.")
+        return Corpus.from_content(content["corpus"], path)
+
+
+def read(
+    source: archive.PathLike,
+    features: str | None = None,
+    n_words: int | None = None,
+    like: Any = None,
+    *,
+    folder_labels: bool = False,
+    skip_unreadable: bool = False,
+    n_jobs: int | None = -1,
+    random_state: int = 0,
+) -> Corpus:
+    """Read a table, a photo, a folder of photos, COCO JSON, LDA-C counts or a saved corpus.
+
+    Args:
+        features: `sift`, `affine-sift`, `dense-sift` or `dense-sift+color` (the default).
+        n_words: the size of the visual vocabulary; each kind of features has its own default.
+        like: a fitted model or a corpus, whose features and codebook to use.
+        folder_labels: take each photo's category from its subfolder.
+        skip_unreadable: name the photos that cannot be read and go on without them, rather than stop.
+    """
+    source = Path(source)
+    reference = like if like is None or isinstance(like, Corpus) else getattr(like, "corpus", like)
+    if reference is not None:
+        if not isinstance(reference, Corpus):
+            raise InputError(f"like must be a fitted model or a Corpus, not {like!r}. `tagtopics.load` opens a file.")
+        _check_request("The model or corpus to be like", reference, features, n_words)
+
+    entries = list_photos(source, folder_labels)
+    if entries is None:
+        size = n_words if reference is None else reference.n_words
+        corpus = read_ldac(source, size) if source.suffix.lower() in COUNTS else _saved_corpus(source)
+        _check_request(str(source), corpus, features, n_words)
+        if reference is not None:
+            reference.check_same_words(corpus, str(source))
+        return corpus
+    if not entries:
+        raise InputError(f"{source} has no photos.")
+    codebook = None if reference is None else reference.codebook
+    if reference is not None and codebook is None:
+        raise InputError(f"{source}: the model was made from counts, so it has no codebook to turn photos into words.")
+    return extract(source, entries, codebook, features or DEFAULT, n_words, random_state, n_jobs, skip_unreadable)
+
+
+def _check_request(what: str, corpus: Corpus, features: str | None, n_words: int | None) -> None:
+    name = corpus.codebook.settings["name"] if corpus.codebook else "unknown"
+    if features not in (None, name) or n_words not in (None, corpus.n_words):
+        raise InputError(
+            f"{what} already has {corpus.n_words:,} visual words of {name} features. "
+            "Leave out the features and the number of words, or start from the photos."
+        )

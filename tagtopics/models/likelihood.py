@@ -1,0 +1,55 @@
+"""The models' likelihoods with their Dirichlet and Beta parameters integrated out, in float64.
+
+A `draw` maps names to counts, as `sample` names them. Leading axes, such as chain and draw, carry through.
+"""
+
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy import sparse
+from scipy.special import gammaln, xlogy
+
+Draw = Mapping[str, NDArray]
+
+
+def polya(counts: NDArray, prior: float) -> NDArray:
+    """log p(tokens), summed over rows that each have a symmetric Dirichlet prior: (..., rows, kinds) -> (...)."""
+    mass = prior * counts.shape[-1]
+    rising = gammaln(np.arange(counts.max(initial=0) + 1) + prior) - gammaln(prior)  # a look-up is far quicker
+    return rising[counts].sum((-2, -1)) + (gammaln(mass) - gammaln(counts.sum(-1) + mass)).sum(-1)
+
+
+def visual_log_likelihood(draw: Draw, *, beta_visual: float, beta_background: float | None = None, **_: Any) -> NDArray:
+    """CTMB's Eq. 11, log P(v | z, s), with the Gamma function that the paper leaves off `n + beta`."""
+    total = polya(draw["topic_word_counts"], beta_visual)
+    if beta_background is not None:
+        total = total + polya(draw["background_word_counts"][..., None, :], beta_background)
+    return total
+
+
+def ctmb_log_joint(
+    draw: Draw, *, alpha: float, beta_tag: float | None = None, gamma: float | None = None, **priors: Any
+) -> NDArray:
+    """log p(v, w, z, s, y) for CTMB; for CorrLDA without `gamma`, and for LDA without tag counts too."""
+    n = draw["image_topic_counts"]
+    total = visual_log_likelihood(draw, **priors) + polya(n, alpha)
+    if gamma is not None:
+        total = total + polya(np.stack([n.sum(-1), draw["image_background_counts"]], -1), gamma)
+    if beta_tag is not None and "topic_tag_counts" in draw:
+        n1, m = n.sum(-1, keepdims=True), draw["image_tag_topic_counts"]
+        choice = np.where(n1 > 0, n / np.maximum(n1, 1), 1 / n.shape[-1])
+        total = total + polya(draw["topic_tag_counts"], beta_tag) + xlogy(m, choice).sum((-2, -1))
+    return total
+
+
+def completion_log_likelihood(held_out: sparse.csr_array, mixture: NDArray, sources: NDArray) -> NDArray:
+    """For each image, the sum over its held-out words of log p(word | the image's other words).
+
+    `mixture` (images x sources) is the posterior mean of each source's share of the next word, and `sources`
+    (sources x words) the topics, then the background if there is one.
+    """
+    rows = max((1 << 22) // held_out.shape[1], 1)
+    blocks = (slice(start, start + rows) for start in range(0, len(mixture), rows))
+    return np.concatenate([(held_out[block] * np.log(mixture[block] @ sources)).sum(1) for block in blocks])

@@ -1,0 +1,26 @@
+"""A corpus as the flat token arrays that the NumPyro models take. Images need not be equally long."""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy import sparse
+
+from ..corpus import Corpus
+
+
+def flatten(counts: sparse.csr_array) -> tuple[NDArray, NDArray]:
+    """The image and the word of each token: image by image, words ascending."""
+    return np.repeat(np.arange(counts.shape[0]), counts.sum(1)), np.repeat(counts.indices, counts.data)
+
+
+def word_arguments(corpus: Corpus) -> dict[str, Any]:
+    """Arguments for any of the models. Drop `words` from them to simulate it."""
+    image_of_word, words = flatten(corpus.counts)
+    return {"n_images": len(corpus), "n_words": corpus.n_words, "image_of_word": image_of_word, "words": words}
+
+
+def tag_arguments(corpus: Corpus) -> dict[str, Any]:
+    """The further arguments of `ctmb` and `corrlda`. Drop `tags` from them to simulate it."""
+    image_of_tag, tags = flatten(corpus.tag_counts())
+    return {"n_tags": len(corpus.tag_vocabulary), "image_of_tag": image_of_tag, "tags": tags}

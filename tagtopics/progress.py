@@ -1,0 +1,37 @@
+"""Progress bars, on standard error, for work that lasts more than a moment. TQDM_DISABLE=1 turns them off."""
+
+import sys
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
+from typing import Any, TypeVar
+
+Item = TypeVar("Item")
+
+
+def _bar(items: Iterable | None, what: str, total: int | None) -> Any:
+    from tqdm import tqdm
+
+    interval = 0.1 if sys.stderr.isatty() else 5
+    form = "{desc}: {percentage:3.0f}% |{bar}| {elapsed}, about {remaining} left"
+    return tqdm(items, what, total, leave=False, delay=2, mininterval=interval, smoothing=0.05, bar_format=form)
+
+
+def track(items: Iterable[Item], what: str, total: int | None = None) -> Iterable[Item]:
+    return _bar(items, what, total)
+
+
+@contextmanager
+def counter(what: str, total: int) -> Iterator[Callable[[float], None]]:
+    """For work on threads: they call `advance(amount)`, which also stops them once the caller has left."""
+    over = False
+
+    def advance(amount: float) -> None:
+        if over:
+            raise KeyboardInterrupt
+        bar.update(min(amount, total - bar.n))
+
+    with _bar(None, what, total) as bar:
+        try:
+            yield advance
+        finally:
+            over = True

@@ -1,0 +1,109 @@
+"""The fast driver: a step redraws one token from each of 32 images, and a sweep is one native loop.
+
+A step removes its tokens and proposes a topic for each from the shared part of the conditional. Two
+Metropolis-Hastings tests then make it exact. Each token is tested against its model's factor, which is thus
+evaluated for two topics and not all. Then the batch is tested for what its tokens did not see of each other.
+"""
+
+from itertools import accumulate
+
+import jax
+import jax.numpy as jnp
+from jax import Array, lax
+
+from .compiler import cells, loop, one_kernel, put, row, take, window
+from .conditional import WIDTH, Counts, Terms, Tokens, count, weight
+
+LANES = 32
+
+
+def pick(weights: list[Array], uniform: Array) -> Array:
+    """Inverse-CDF draw from a short list. With `uniform` in (0, 1] it never picks a weight of 0."""
+    *sums, total = accumulate(weights)
+    return sum(((partial < uniform * total).astype(jnp.uint32) for partial in sums), jnp.zeros_like(uniform, "uint32"))
+
+
+def draw(weights: Array, first: Array, second: Array) -> Array:
+    """One topic a lane, in two levels because `cumsum` is slow: in a grid WIDTH wide, a column and then a row."""
+    grid = weights.reshape(LANES, -1, WIDTH)
+    height = grid.shape[1]
+    sums = one_kernel(lambda grid: sum(grid[:, r] for r in range(height)))(grid)
+    column = one_kernel(lambda sums, first: pick([sums[:, c] for c in range(WIDTH)], first))(sums, first)
+
+    def pick_row(lane: Array, rows: Array) -> Array:
+        part = window(grid, (lane, 0, row(column, lane)), (1, height, 1))
+        return put(rows, pick([part[0, r, 0] for r in range(height)], row(second, lane)), lane)
+
+    return column + WIDTH * lax.fori_loop(jnp.uint32(0), jnp.uint32(LANES), pick_row, jnp.zeros_like(column))
+
+
+def propose(counts: Counts, terms: Terms, image: Array, word: Array, first: Array, second: Array) -> Array:
+    @one_kernel
+    def weights(scale: Array) -> Array:
+        n_t, n_vt = take(terms.image_table(counts), image), take(counts.word, word)
+        return weight(n_t, terms.alpha[None], n_vt, terms.beta[None], scale[None])
+
+    return draw(weights(terms.scale(counts)), first, second)
+
+
+def uniforms(key: Array, step: Array, shape: tuple[int, ...]) -> Array:
+    """A step's draws from (0, 1]."""
+    return one_kernel(lambda step: 1 - jax.random.uniform(jax.random.fold_in(key, step), shape, jnp.float32))(step)
+
+
+@one_kernel
+def _earlier_twins(keys: Array) -> Array:
+    """For each lane, how many lanes before it hold the same key."""
+    lanes = jnp.arange(LANES)
+    return sum(((keys == keys[lane]) & (lanes > lane)).astype(jnp.int32) for lane in range(LANES - 1))
+
+
+def unseen(counts: Counts, terms: Terms, word: Array, topic: Array) -> Array:
+    """Each token's weight when the lanes before it are counted, over its weight when they are not."""
+    live, width = word > 0, len(counts.total)
+    same_word = _earlier_twins(word * width + topic)
+    same_topic = _earlier_twins(jnp.where(live, topic, width))
+    gain = 1 + same_word / (cells(counts.word, word, topic) + take(terms.beta, topic))
+    loss = 1 + same_topic / take(counts.total + terms.mass, topic)
+    return jnp.where(live, gain / loss, 1)
+
+
+def count_all(counts: Counts, image: Array, word: Array, topic: Array, sign: int) -> Counts:
+    def one(lane: Array, counts: Counts) -> Counts:
+        return count(counts, row(image, lane), row(word, lane), row(topic, lane), sign)
+
+    return lax.fori_loop(jnp.uint32(0), jnp.uint32(LANES), one, counts)
+
+
+def sweep(state: tuple[Counts, Array], key: Array, tokens: Tokens, terms: Terms, exact: Array) -> tuple[Counts, Array]:
+    """Redraw every token once. Without `exact` the batch test is skipped, which is for warm-up only."""
+    factor = terms.factor
+    token_key, batch_key = jax.random.split(key)
+
+    def step(index: Array, carry: tuple) -> tuple:
+        counts, topics, memo = carry
+        image, word, old = row(tokens.image, index), row(tokens.word, index), row(topics, index)
+        draws = uniforms(token_key, index, (2 if factor is None else 3, LANES))
+        counts = count_all(counts, image, word, old, -1)
+        new = propose(counts, terms, image, word, draws[0], draws[1])
+
+        if factor is not None:
+            log_ratio, memo = factor.log_ratio(memo, counts.image, image, old, new)
+            new = jnp.where(jnp.log(draws[2]) <= log_ratio, new, old)
+
+        def test_batch() -> Array:
+            log_ratio = jnp.log(unseen(counts, terms, word, new) / unseen(counts, terms, word, old)).sum()
+            return jnp.where(jnp.log(uniforms(batch_key, index, ())) <= log_ratio, new, old)
+
+        if not counts.fixed:
+            new = lax.cond(exact, test_batch, lambda: new)
+        if factor is not None:
+            memo = factor.leave(memo, new != old)
+        return count_all(counts, image, word, new, +1), put(topics, new, index), memo
+
+    def group(index: Array, state: tuple) -> tuple:
+        start, stop = row(tokens.bounds, index), row(tokens.bounds, index + 1)
+        memo = None if factor is None else factor.enter(state[0].image, index, row(tokens.image, start))
+        return loop(start, stop, step, (*state, memo))[:2]
+
+    return one_kernel(lambda state: loop(0, tokens.n_groups, group, state))(state)

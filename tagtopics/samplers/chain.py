@@ -1,0 +1,73 @@
+"""Repeat a sampler's `step`: from Python when a sweep uses several threads, else under `lax.scan`."""
+
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from typing import Any, Protocol
+
+import jax
+import numpy as np
+from jax import Array, lax
+from numpy.typing import NDArray
+
+from .compiler import compiled, on_cpu
+from .stream import Plan
+
+CHUNK_BYTES = 1 << 25  # of stacked states, so that memory does not grow with the number of draws
+CHUNK_DRAWS = 256
+
+
+class Sampler(Protocol):
+    plan: Plan
+    data: Any
+
+    @property
+    def step(self) -> Callable:
+        """The pure function `step(key, state, data, kernel, exact, run)`."""
+
+    def init(self, rng: np.random.Generator) -> Any: ...
+
+    def read(self, state: Any, assignments: bool = False) -> dict[str, NDArray]: ...
+
+
+def new_key(rng: np.random.Generator) -> Array:
+    # Philox costs a third of JAX's default generator.
+    return jax.random.wrap_key_data(on_cpu(rng.integers(1 << 32, size=2, dtype=np.uint32)), impl="philox4x32")
+
+
+def sweeps(sampler: Sampler, state: Any, rng: np.random.Generator, exact: Sequence[bool]) -> Iterator[Any]:
+    """Yield the state after each sweep, on the plan's threads. Each sweep overwrites the state before it."""
+    with ThreadPoolExecutor(sampler.plan.threads) as pool:
+
+        def run(kernel: Callable, jobs: Sequence[tuple]) -> list:
+            def call(job: tuple) -> Any:
+                return jax.block_until_ready(compiled(kernel)(*job))
+
+            others = [pool.submit(call, job) for job in jobs[1:]]
+            return [call(jobs[0]), *(other.result() for other in others)]
+
+        for flag in exact:
+            state = sampler.step(new_key(rng), state, sampler.data, sampler.plan.driver.sweep, flag, run)
+            yield state
+
+
+def _advance(state: Any, keys: Array, data: Any, counts: Array, step: Callable, kernel: Callable) -> tuple[Any, Any]:
+    def draw(state: Any, chunk: tuple[Array, Array]) -> tuple[Any, Any]:
+        key, n_sweeps = chunk
+        state = lax.fori_loop(0, n_sweeps, lambda i, s: step(jax.random.fold_in(key, i), s, data, kernel), state)
+        return state, state
+
+    return lax.scan(draw, state, (jax.random.split(keys, len(counts)), counts))
+
+
+def draws(
+    sampler: Sampler, state: Any, rng: np.random.Generator, gaps: NDArray, assignments: bool = False
+) -> Iterator[dict[str, NDArray]]:
+    """Yield stacks of draws from exact sweeps under `lax.scan`; draw i follows `gaps[i]` more sweeps."""
+    size = sum(leaf.nbytes for leaf in jax.tree.leaves(state))
+    chunk = int(np.clip(CHUNK_BYTES // size, 1, CHUNK_DRAWS))
+    advance = compiled(_advance, "step", "kernel")
+    for start in range(0, len(gaps), chunk):
+        wanted = np.int32(gaps[start : start + chunk])
+        counts = np.pad(wanted, (0, chunk - len(wanted)))
+        state, stack = advance(state, new_key(rng), sampler.data, counts, sampler.step, sampler.plan.driver.sweep)
+        yield {name: values[: len(wanted)] for name, values in sampler.read(stack, assignments).items()}

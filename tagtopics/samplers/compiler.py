@@ -1,0 +1,73 @@
+"""All that the samplers assume of XLA's CPU compiler. A JAX that ignores these hints is slower, never wrong."""
+
+from collections.abc import Callable
+from functools import cache
+from typing import Any, TypeVar
+
+import jax
+import jax.numpy as jnp
+from jax import Array, lax
+from jax.experimental import xla_metadata
+
+if hasattr(xla_metadata, "xla_metadata_call"):
+    _tagged = xla_metadata.xla_metadata_call
+else:  # JAX 0.10
+    from jax.experimental.scheduling_groups import xla_metadata_call as _tagged  # type: ignore[no-redef]
+
+Tree = TypeVar("Tree")
+
+OPTIONS: dict[str, Any] = {
+    "xla_cpu_prefer_vector_width": 512,
+    # An operation that is split over threads cannot be part of a single kernel.
+    "xla_disable_hlo_passes": "cpu-parallel-task-assigner",
+}
+
+#: Compile a function as one native function: no dispatch between its operations, no fusion across its edge.
+one_kernel: Callable[[Callable], Callable] = _tagged(xla_cpu_small_call="true", inlineable="false")
+
+
+@cache
+def compiled(function: Callable, *static: str) -> Callable:
+    """`jit` for a function that updates its first argument in place."""
+    return jax.jit(function, donate_argnums=0, static_argnames=static, compiler_options=OPTIONS)
+
+
+def on_cpu(tree: Tree) -> Tree:
+    """Copy arrays to the CPU device, which is what the kernels are shaped for."""
+    return jax.device_put(tree, jax.local_devices(backend="cpu")[0], may_alias=False)
+
+
+def loop(start: Any, stop: Any, body: Callable[[Array, Tree], Tree], carry: Tree) -> Tree:
+    """`fori_loop` for use inside `one_kernel`.
+
+    JAX 0.12 gives up on a single kernel if a loop's body holds independent operations, so the body is one call.
+    """
+    advance = one_kernel(lambda state: (state[0] + 1, body(*state)))
+    return lax.while_loop(lambda state: state[0] < stop, advance, (jnp.uint32(start), carry))[1]
+
+
+def window(array: Array, start: tuple, shape: tuple[int, ...]) -> Array:
+    """`dynamic_slice` without the test for negative indices."""
+    return lax.dynamic_slice(array, [jnp.uint32(i) for i in start], shape, allow_negative_indices=False)
+
+
+def row(array: Array, *index: Any) -> Array:
+    """`array[index]` for scalar indices."""
+    rest = array.shape[len(index) :]
+    return window(array, index + (0,) * len(rest), (1,) * len(index) + rest).reshape(rest)
+
+
+def put(array: Array, value: Array, *index: Any) -> Array:
+    """`array.at[index].set(value)` for scalar indices. A scatter cannot be part of a single kernel."""
+    start = [jnp.uint32(i) for i in index + (0,) * value.ndim]
+    return lax.dynamic_update_slice(array, value[(None,) * len(index)], start, allow_negative_indices=False)
+
+
+def take(array: Array, index: Array) -> Array:
+    """`array[index]` for indices that are known to be in range."""
+    return array.at[index].get(mode="promise_in_bounds", wrap_negative_indices=False)
+
+
+def cells(table: Array, rows: Array, columns: Array) -> Array:
+    """`table[rows, columns]` for indices that are known to be in range."""
+    return take(table.reshape(-1), rows * table.shape[1] + columns)

@@ -1,0 +1,212 @@
+"""Collapsed Gibbs for CTMB; CorrLDA leaves out the background, and LDA the tags too.
+
+With counts that exclude the token, and C(n) = prod_t (n_t / N1)^m_t (or T^-M if N1 = 0) for the image's tags:
+
+    p(topic t)    ~ (n_t + alpha) (n_vt + beta_v) / (n_.t + V beta_v) * (N1 + gamma) / (N1 + T alpha) * C(n + e_t)
+    p(background) ~ (N2 + gamma)  (n_v + beta_b) / (n_bg + V beta_b)  * C(n)
+    p(tag in t)   ~ n_t           (n_wt + beta_w) / (m_.t + W beta_w)
+
+The first two columns are `conditional.weight`, with the background as topic T. The third is `Tagging`.
+Tu, Cho and Lee print Eqs. 2 and 3 without C; `conditional="paper"` does the same.
+"""
+
+from collections.abc import Callable
+from typing import Any, NamedTuple
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+from jax import Array
+from numpy.typing import NDArray
+from scipy import sparse
+
+from . import lone, stream
+from .compiler import cells, on_cpu, take
+from .stream import Plan, Runner, Stream
+
+
+class Tagging(NamedTuple):
+    """The factor of a visual word's conditional that comes from the background switch and the tags."""
+
+    n_topics: Array  # T, which is also the background's column
+    alpha: Array
+    gamma: Array
+    n_words: Array  # by image: N1 + N2 with the token
+    n_tags: Array  # by image: M
+    tag_counts: Array | None = None  # images x topics: m_t
+
+    def log_factor(self, image_counts: Array, image: Array, old: Array, topic: Array) -> Array:
+        n1 = jnp.maximum(take(self.n_words, image) - 1 - cells(image_counts, image, self.n_topics), 0)
+        foreground = topic != self.n_topics
+        switch = jnp.where(foreground, jnp.log((n1 + self.gamma) / (n1 + self.n_topics * self.alpha)), 0)
+        if self.tag_counts is None:
+            return switch
+        n_tags = take(self.n_tags, image)
+        n_t, m_t = cells(image_counts, image, topic), cells(self.tag_counts, image, topic)
+        n_old, m_old = cells(image_counts, image, old), cells(self.tag_counts, image, old)
+
+        # log C, less sum_s m_s log(n_s / N1) over the topics that keep a word, which no choice changes.
+        to_topic = m_t * jnp.log1p(jnp.where(n_t > 0, 1 / n_t, 0)) - n_tags * jnp.log1p(jnp.where(n1 > 0, 1 / n1, 0))
+        to_background = jnp.where(n1 > 0, 0, -n_tags * jnp.log(self.n_topics))
+        # C is 0 if a tag's topic is left with no word while the image has foreground words.
+        stranded = jnp.where(n1 > 0, jnp.where(n_old == 0, m_old, 0), jnp.where(foreground, n_tags, 0))
+        rescued = jnp.where(n_t == 0, m_t, 0)
+        return jnp.where(rescued < stranded, -jnp.inf, switch + jnp.where(foreground, to_topic, to_background))
+
+    def enter(self, image_counts: Array, group: Array, image: Array) -> None:
+        return None
+
+    def log_ratio(self, memo: None, image_counts: Array, image: Array, old: Array, new: Array) -> tuple[Array, None]:
+        return self.log_factor(image_counts, image, old, new) - self.log_factor(image_counts, image, old, old), None
+
+    def leave(self, memo: None, moved: Array) -> None:
+        return None
+
+
+class Data(NamedTuple):
+    words: stream.Data
+    tags: stream.Data | None
+    tagging: list[Tagging] | None  # by share
+    tag_rows: list[Array]  # by share: each image's row in the tags' table; 0 for padding
+    heard: Array  # 1 if the words' conditional includes C, else 0
+    topics: Array  # 1 in the columns that are topics
+    lone: lone.Images | None
+
+
+class State(NamedTuple):
+    words: stream.State
+    tags: stream.State | None
+
+
+@jax.jit
+def word_extras(state: State, data: Data) -> list[dict[str, Any]]:
+    if data.tagging is None:
+        return [{} for _ in data.tag_rows]
+    if state.tags is None:
+        return [{"factor": tagging} for tagging in data.tagging]
+    tables = (state.tags.image[0][rows] * data.heard for rows in data.tag_rows)
+    return [{"factor": tagging._replace(tag_counts=m)} for tagging, m in zip(data.tagging, tables, strict=True)]
+
+
+@jax.jit
+def tag_extras(state: State, data: Data) -> list[dict[str, Any]]:
+    """A tag picks among its image's foreground words, or among all topics if there are none."""
+    assert state.tags is not None
+    n_t = jnp.zeros_like(state.tags.image[0])
+    for rows, table in zip(data.tag_rows, state.words.image, strict=True):
+        n_t = n_t.at[rows].set(table * data.topics[None])
+    return [{"mixture": jnp.where(n_t.any(1, keepdims=True), n_t, data.topics[None])}]
+
+
+_split = jax.jit(lambda key: list(jax.random.split(key, 3)))
+
+
+def step(
+    key: Array, state: State, data: Data, kernel: Callable, exact: Any = True, run: Runner = stream.inline
+) -> State:
+    """One sweep: every visual word, then every tag."""
+    word_key, tag_key, lone_key = _split(key)
+    words = stream.sweep(word_key, state.words, data.words, word_extras(state, data), kernel, exact, run)
+    state = state._replace(words=words)
+    if state.tags is None or data.tags is None:
+        return state
+    tags = stream.sweep(tag_key, state.tags, data.tags, tag_extras(state, data), kernel, exact, run)
+    if data.lone is not None:
+        words, tags = lone.move(lone_key, words, tags, data.words.terms[0], data.tags.terms[0], data.lone)
+    return State(words, tags)
+
+
+class Sampler:
+    """A corpus and a model's settings, ready for `step`.
+
+    `words` and `tags` are images x vocabulary counts; `tags=None` leaves tags out, and `gamma=None` the background.
+    `fixed` holds the topics at (visual-word distributions, the background's last; tag distributions).
+    """
+
+    step = staticmethod(step)
+
+    def __init__(
+        self,
+        words: sparse.csr_array,
+        tags: sparse.csr_array | None,
+        n_topics: int,
+        alpha: float,
+        beta_visual: float,
+        beta_tag: float | None = None,
+        beta_background: float | None = None,
+        gamma: float | None = None,
+        conditional: str = "exact",
+        plan: Plan | None = None,
+        fixed: tuple[NDArray, NDArray | None] | None = None,
+    ) -> None:
+        self.plan = plan or Plan()
+        self.n_topics, self.background = n_topics, gamma is not None
+        self._lengths = lengths = words.sum(1).astype(np.int32)
+        self._n_tags = n_tags = np.zeros_like(lengths) if tags is None else tags.sum(1).astype(np.int32)
+        heard = np.int32(conditional == "exact")
+        lone_images = np.flatnonzero((lengths == 1) & (n_tags * heard > 0) & (not self.background))
+        if len(lone_images):
+            self.plan = self.plan._replace(threads=1)
+
+        # The factor reads the background's column, so CorrLDA keeps one, with a prior weight of 0.
+        columns = n_topics + int(self.background or n_tags.any())
+        alphas, betas = np.full(columns, alpha, float), np.full(columns, beta_visual, float)
+        alphas[n_topics:], betas[n_topics:] = gamma or 0, beta_background or 1
+        word_topics, tag_topics = (None, None)
+        if fixed is not None:
+            word_topics, tag_topics = (t if t is None else np.pad(t, ((0, columns - len(t)), (0, 0))) for t in fixed)
+        self.words, self.tags = Stream(words, alphas, betas, self.plan, word_topics), None
+        if tags is not None and n_tags.any():
+            one_thread = self.plan._replace(threads=1)
+            self.tags = Stream(tags, 0 * alphas, np.full(columns, beta_tag), one_thread, tag_topics)
+
+        tagging = None
+        if columns > n_topics:
+            priors: tuple = np.uint32(n_topics), np.float32(alpha), np.float32(gamma or n_topics * alpha)
+            shares = zip(self.words.by_share(lengths), self.words.by_share(n_tags * heard), strict=True)
+            tagging = [Tagging(*priors, *share) for share in shares]
+        fields: tuple = (
+            self.words.data,
+            self.tags and self.tags.data,
+            tagging,
+            self.words.by_share(np.arange(1, len(lengths) + 1, dtype=np.int32)),
+            heard,
+            (np.arange(self.words.width) < n_topics).astype(np.int32),
+            lone.locate(lone_images, self.words, lengths, self.tags, n_tags) if self.tags else None,
+        )
+        self.data = on_cpu(Data(*fields))
+
+    def state(self, word_topics: NDArray, tag_topics: NDArray | None = None) -> State:
+        """The state with these topics, in corpus order. The background is topic T."""
+        tags = self.tags and self.tags.state(np.asarray(tag_topics))
+        return on_cpu(State(self.words.state(word_topics), tags))
+
+    def init(self, rng: np.random.Generator) -> State:
+        """Uniform topics, half of the words in the background, and each tag following one of its image's words."""
+        topics = rng.integers(self.n_topics, size=self.words.n_tokens, dtype=np.uint16)
+        if self.background:
+            topics[rng.integers(2, size=len(topics), dtype=bool)] = self.n_topics
+        image = np.repeat(np.arange(len(self._lengths)), self._n_tags)
+        tag_topics = rng.integers(self.n_topics, size=len(image))
+        has_words = self._lengths[image] > 0
+        first = (np.cumsum(self._lengths) - self._lengths)[image[has_words]]
+        followed = first + rng.integers(self._lengths[image[has_words]])
+        topics[followed] = rng.integers(self.n_topics, size=len(followed))
+        tag_topics[has_words] = topics[followed]
+        return self.state(topics, tag_topics)
+
+    def read(self, state: State, assignments: bool = False) -> dict[str, NDArray]:
+        """The counts of a state, or of a stack of states; with `assignments`, each token's topic too."""
+        topics = self.n_topics
+        by_image, by_word = self.words.image_counts(state.words.image), self.words.word_counts(state.words)
+        draw = {"image_topic_counts": by_image[..., :topics], "topic_word_counts": by_word[..., :topics, :]}
+        if self.background:
+            draw |= {"image_background_counts": by_image[..., -1], "background_word_counts": by_word[..., -1, :]}
+        if assignments:
+            draw["word_topics"] = self.words.topics(state.words)
+        if self.tags and state.tags:
+            draw["image_tag_topic_counts"] = self.tags.image_counts(state.tags.image)[..., :topics]
+            draw["topic_tag_counts"] = self.tags.word_counts(state.tags)[..., :topics, :]
+            if assignments:
+                draw["tag_topics"] = self.tags.topics(state.tags)
+        return draw

@@ -1,0 +1,208 @@
+"""One kind of token (visual words, or tags) laid out for a driver, and swept on one thread or several.
+
+With P threads, thread p owns every P-th image and takes the P parts of the vocabulary in turn, so no two threads
+write to one table. What still couples them is n_.t. But a Dirichlet splits exactly into independent Dirichlets,
+one over the parts and one within each. A sweep draws the small one over the parts given the counts, and leaves
+the rest collapsed: the threads are then independent, and the sweep exact.
+"""
+
+from collections.abc import Callable, Sequence
+from types import ModuleType
+from typing import Any, NamedTuple
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+from jax import Array
+from numpy.typing import NDArray
+from scipy import sparse
+
+from . import batched
+from .conditional import WIDTH, Counts, Terms, Tokens
+from .schedule import bucket, side_by_side, wrapped
+
+#: Calls a kernel once for each tuple of arguments. The calls are independent.
+Runner = Callable[[Callable, Sequence[tuple]], list]
+
+TOKENS_PER_LANE = 64  # a batch that is much of its corpus is seldom accepted
+
+
+def inline(kernel: Callable, jobs: Sequence[tuple]) -> list:
+    """The runner to use under `jit` and `lax.scan`."""
+    return [kernel(*job) for job in jobs]
+
+
+class Plan(NamedTuple):
+    """How a chain is run. Every plan samples the same posterior."""
+
+    driver: ModuleType = batched
+    threads: int = 1
+    lanes: int | None = None  # tokens in a batch; None suits it to the corpus
+
+    def lanes_for(self, n_tokens: int) -> int:
+        return min(self.lanes or max(n_tokens // TOKENS_PER_LANE, 1), self.driver.LANES)
+
+
+class Data(NamedTuple):
+    tokens: list[list[Tokens]]  # by share of the images, then part of the vocabulary
+    terms: list[Terms]  # by part
+
+
+class State(NamedTuple):
+    topics: list[list[Array]]  # by share, then part
+    image: list[Array]  # by share
+    word: list[Array]  # by part
+    total: list[Array]  # by part
+
+
+class Stream:
+    """Converts between corpus order (image by image, words ascending) and the padded arrays that drivers use.
+
+    `alpha` and `beta` have one entry a topic. `fixed` (topics x words) replaces the collapsed word counts.
+    `groups` lists images that may share a step, if not all may.
+    """
+
+    def __init__(
+        self,
+        counts: sparse.csr_array,
+        alpha: NDArray,
+        beta: NDArray,
+        plan: Plan,
+        fixed: NDArray | None = None,
+        groups: list[list[int]] | None = None,
+    ) -> None:
+        if plan.threads > 1 and (fixed is not None or groups is not None):
+            raise ValueError("Fixed topics and linked images are swept on one thread.")
+        self.n_images, self.n_words = counts.shape
+        self.n_topics, self.n_tokens, self.fixed = len(alpha), int(counts.sum()), fixed
+        self.threads = min(plan.threads, self.n_words)
+        self.width = -(-self.n_topics // WIDTH) * WIDTH
+        self.image_rows, self.word_rows = (bucket(1 - (-size // self.threads)) for size in counts.shape)
+
+        image = np.repeat(np.arange(self.n_images, dtype=np.int32), np.diff(counts.indptr))
+        first = np.cumsum(counts.data, dtype=np.int32) - counts.data
+        block = (image % self.threads * self.threads + counts.indices % self.threads).astype(np.int16)
+        chosen = [block == b for b in range(self.threads**2)]
+        blocks = [self._lay(image[c], counts.indices[c], counts.data[c], first[c], plan, groups) for c in chosen]
+        steps = bucket(max(len(block[0]) for block in blocks), least=16)
+
+        def padded(array: NDArray, fill: int) -> NDArray:
+            extra = (0, steps - array.shape[0]), (0, plan.driver.LANES - array.shape[1])
+            return np.pad(array, extra, constant_values=fill)
+
+        self._numbers: list[list[NDArray]] = [[] for _ in range(self.threads)]
+        tokens: list[list[Tokens]] = [[] for _ in range(self.threads)]
+        for index in range(len(blocks)):
+            numbers, images, words, bounds = blocks.pop(0)
+            limits = np.pad(bounds, (0, bucket(len(bounds)) - len(bounds)), "edge").astype(np.uint32)
+            self._numbers[index // self.threads].append(padded(numbers, -1))
+            arrays: tuple = padded(images, 0), padded(words, 0), limits, np.uint32(len(bounds) - 1)
+            tokens[index // self.threads].append(Tokens(*arrays))
+        sizes = [len(range(part, self.n_words, self.threads)) for part in range(self.threads)]
+        self.data = Data(tokens, [self._terms(alpha, beta, size) for size in sizes])
+
+    def _lay(
+        self, image: NDArray, word: NDArray, repeats: NDArray, first: NDArray, plan: Plan, groups: list | None
+    ) -> tuple[NDArray, ...]:
+        """One block's token numbers, image rows and word rows, each steps x lanes, and its groups' bounds."""
+        lengths = np.bincount(image, repeats, self.n_images).astype(np.int64)
+        lanes = plan.lanes_for(int(lengths.sum()))
+        slots, bounds = wrapped(lengths, lanes) if groups is None else side_by_side(lengths, groups, lanes)
+        number = np.repeat(first - (np.cumsum(repeats, dtype=np.int32) - repeats), repeats)
+        number += np.arange(len(number), dtype=np.int32)
+        rows = (np.repeat(np.uint32(ids // self.threads + 1), repeats) for ids in (image, word))
+        return np.pad(number, (0, 1), constant_values=-1)[slots], *(np.pad(r, (0, 1))[slots] for r in rows), bounds
+
+    def _terms(self, alpha: NDArray, beta: NDArray, n_words: int) -> Terms:
+        ones = np.ones(self.n_topics)
+        beta, mass = (beta, n_words * beta) if self.fixed is None else (0 * ones, ones)
+        columns: tuple = self.pad(alpha), self.pad(beta, 1), self.pad(mass, 1), self.pad(ones)
+        return Terms(*columns)
+
+    def pad(self, per_topic: NDArray, fill: float = 0) -> NDArray:
+        return np.pad(np.float32(per_topic), (0, self.width - len(per_topic)), constant_values=fill)
+
+    def by_share(self, per_image: NDArray) -> list[NDArray]:
+        """An array with one entry an image, as the threads' tables order and pad it."""
+        shares = (per_image[share :: self.threads] for share in range(self.threads))
+        return [np.pad(share, (1, self.image_rows - 1 - len(share))) for share in shares]
+
+    def state(self, topics: NDArray) -> State:
+        """The state in which the tokens, in corpus order, have these topics."""
+        topics = np.asarray(topics)
+        if topics.shape != (self.n_tokens,) or ((topics < 0) | (topics >= self.n_topics)).any():
+            raise ValueError(f"Expected {self.n_tokens} topics, each from 0 to {self.n_topics - 1}.")
+        lookup = np.pad(topics.astype(np.uint16), (0, 1))
+        placed: list = [[lookup[numbers].astype(np.uint32) for numbers in share] for share in self._numbers]
+        image, word = (np.zeros((self.threads, n * self.width), np.int32) for n in (self.image_rows, self.word_rows))
+        for share, part in np.ndindex(self.threads, self.threads):
+            tokens, topic = self.data.tokens[share][part], placed[share][part]
+            for table, rows in (image[share], tokens.image), (word[part], tokens.word):
+                table += np.bincount((np.asarray(rows) * self.width + topic).ravel(), minlength=len(table))
+        image, word = (table.reshape(self.threads, -1, self.width) for table in (image, word))
+        image[:, 0] = word[:, 0] = 0
+        total = word.sum(1, dtype=np.int32)
+        if self.fixed is not None:
+            word, total = np.zeros(word.shape, np.float32), 0 * total
+            word[0, 1 : 1 + self.n_words, : self.n_topics] = self.fixed.T
+        return State(placed, list(image), list(word), list(total))
+
+    def places(self) -> NDArray:
+        """Where each token is in the flattened steps x lanes arrays of a stream that has one thread."""
+        numbers = self._numbers[0][0].ravel()
+        return np.argsort(numbers)[len(numbers) - self.n_tokens :]
+
+    def _joined(self, tables: Sequence, size: int) -> NDArray:
+        parts = [np.asarray(table)[..., 1:, : self.n_topics] for table in tables]
+        joined = np.empty((*parts[0].shape[:-2], size, self.n_topics), parts[0].dtype)
+        for index, part in enumerate(parts):
+            joined[..., index :: self.threads, :] = part[..., : len(range(index, size, self.threads)), :]
+        return joined
+
+    # These three also read the stacked states that `lax.scan` returns.
+
+    def image_counts(self, tables: Sequence) -> NDArray:
+        return self._joined(tables, self.n_images)
+
+    def word_counts(self, state: State) -> NDArray:
+        return self._joined(state.word, self.n_words).swapaxes(-1, -2)
+
+    def topics(self, state: State) -> NDArray:
+        topics = np.empty((*state.topics[0][0].shape[:-2], self.n_tokens + 1), np.int32)
+        for share, part in np.ndindex(self.threads, self.threads):
+            topics[..., self._numbers[share][part]] = state.topics[share][part]
+        return topics[..., :-1]
+
+
+@jax.jit
+def _prepare(key: Array, totals: list[Array], terms: list[Terms]) -> tuple[list[Array], list[Array]]:
+    """A key for each block, and a draw of how each topic divides among the parts of the vocabulary."""
+    share_key, *keys = jax.random.split(key, len(totals) ** 2 + 1)
+    if len(totals) == 1:
+        return keys, [terms[0].share]
+    concentration = jnp.stack([total + part.mass for total, part in zip(totals, terms, strict=True)])
+    return keys, list(jax.nn.softmax(jax.random.loggamma(share_key, concentration, dtype=jnp.float32), axis=0))
+
+
+def sweep(
+    key: Array, state: State, data: Data, extras: Sequence[dict[str, Any]], kernel: Callable, exact: Any, run: Runner
+) -> State:
+    """Redraw every token once. `extras` holds, for each share of the images, the model's own fields of `Terms`."""
+    threads = len(state.image)
+    keys, shares = _prepare(key, state.total, data.terms)
+    topics, image, word, total = [list(share) for share in state.topics], *map(list, state[1:])
+    for turn in range(threads):
+        pairs = [(share, (share + turn) % threads) for share in range(threads)]
+        jobs = [
+            (
+                (Counts(image[s], word[p], total[p]), topics[s][p]),
+                keys[s * threads + p],
+                data.tokens[s][p],
+                data.terms[p]._replace(share=shares[p], **extras[s]),
+                exact,
+            )
+            for s, p in pairs
+        ]
+        for (s, p), result in zip(pairs, run(kernel, jobs), strict=True):
+            (image[s], word[p], total[p]), topics[s][p] = result
+    return State(topics, image, word, total)

@@ -1,0 +1,1 @@
+"""Samplers held against their models; metrics."""
