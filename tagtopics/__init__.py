@@ -9,6 +9,8 @@ __getattr__, __all__ = exports(
         ".errors": "InputError",
         ".estimators.lda": "LDA",
         ".estimators.loading": "load",
+        ".estimators.recognition": "SSRTM SRTM SLDA",
+        ".estimators.rtm": "RTM",
         ".estimators.selection": "choose_topics",
         ".estimators.tagging": "CTMB CorrLDA",
         ".features.words": "quantise",

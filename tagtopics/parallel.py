@@ -5,7 +5,8 @@ from typing import TypeVar
 
 from .errors import InputError, check_number
 
-Item, Result = TypeVar("Item"), TypeVar("Result")
+Item = TypeVar("Item")
+Result = TypeVar("Result")
 
 
 def n_threads(n_jobs: int | None) -> int:

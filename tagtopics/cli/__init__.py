@@ -7,7 +7,7 @@ import sys
 import typer
 
 from ..errors import InputError
-from . import building, demo, querying
+from . import building, checking, demo, querying
 from .output import printable
 
 app = typer.Typer(
@@ -24,7 +24,9 @@ for command in (
     querying.annotate,
     querying.refine,
     querying.search,
+    querying.recognize,
     querying.evaluate,
+    checking.validate,
 ):
     app.command()(command)
 

@@ -1,5 +1,6 @@
 """Commands that write a corpus or a model."""
 
+from contextlib import suppress
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -41,7 +42,7 @@ def _candidates(topics: str | None) -> list[int]:
 def train(
     source: Source,
     output: Output,
-    model: Annotated[str, Option(help="ctmb, corrlda or lda.")] = "ctmb",
+    model: Annotated[str, Option(help="ctmb, corrlda, lda, ssrtm, srtm, slda or rtm.")] = "ctmb",
     topics: Annotated[
         str | None, Option(help="How many topics; or several numbers, such as 50,130, to choose from.")
     ] = None,
@@ -49,6 +50,7 @@ def train(
     features: Features = None,
     words: Words = None,
     sweeps: Annotated[int | None, Option(help="Passes of the sampler over the photos.")] = None,
+    omega: Annotated[str | None, Option(help="The weight of the links, or cv to cross-validate it.")] = None,
     seed: Seed = 0,
     jobs: Jobs = -1,
     folder_labels: FolderLabels = False,
@@ -65,6 +67,12 @@ def train(
     estimator: Any = MODELS[model.lower()]().set_params(random_state=seed, n_jobs=jobs)
     if sweeps is not None:
         estimator.set_params(n_sweeps=sweeps)
+    if omega is not None:
+        if "omega" not in estimator.get_params():
+            raise InputError(f"--omega weighs links, which {model} does not have.")
+        estimator.set_params(omega=omega)
+        with suppress(ValueError):
+            estimator.set_params(omega=float(omega))
     for n_topics in (candidates := _candidates(topics)) or [estimator.n_topics]:
         estimator.set_params(n_topics=n_topics).check_settings()
 

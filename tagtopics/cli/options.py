@@ -19,7 +19,7 @@ Features = Annotated[str | None, Option(help="dense-sift+color (the default), de
 Words = Annotated[int | None, Option(help="The size of the visual vocabulary.")]
 Seed = Annotated[int, Option(help="The same seed and settings give the same result.")]
 Jobs = Annotated[int, Option(help="Threads; -1 is every core.")]
-Readout = Annotated[str, Option(help="best, or paper for Eqs. 9 and 10 as printed.")]
+Readout = Annotated[str, Option(help="best, or paper for the paper's equations as printed.")]
 Skip = Annotated[bool, Option("--skip-unreadable", help="Name the photos that cannot be read, and go on.")]
 FolderLabels = Annotated[bool, Option("--folder-labels", help="A photo's category is its subfolder.")]
 

@@ -4,7 +4,7 @@ import os
 from pathlib import Path
 from typing import Annotated, Any
 
-from typer import Option
+from typer import Argument, Option
 
 from ..errors import InputError
 from .options import FolderLabels, MaybeSource, Model, Readout, Skip, Source, check_output, open_model
@@ -85,6 +85,19 @@ def search(
     if keywords:
         fitted.tag_columns(keywords)  # a misspelling is reported before any photo is read
     show(fitted.search_columns(image, keywords, mu, top, _read(within, fitted, skip_unreadable), readout))
+
+
+def recognize(
+    model: Model,
+    source: Annotated[
+        Path | None, Argument(metavar="[SOURCE]", help="By default, the unlabelled training photos.")
+    ] = None,
+    readout: Readout = "best",
+    skip_unreadable: Skip = False,
+) -> None:
+    """Give each photo's probability of being in each category."""
+    fitted = open_model(model, "recognize")
+    show(fitted.recognize(_read(source, fitted, skip_unreadable), readout))
 
 
 def evaluate(

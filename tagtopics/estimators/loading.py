@@ -6,9 +6,11 @@ from .. import archive
 from ..corpus import Corpus
 from .base import Estimator
 from .lda import LDA
+from .recognition import SLDA, SRTM, SSRTM
+from .rtm import RTM
 from .tagging import CTMB, CorrLDA
 
-MODELS: dict[str, type[Estimator]] = {model.name: model for model in (CTMB, CorrLDA, LDA)}
+MODELS: dict[str, type[Estimator]] = {model.name: model for model in (CTMB, CorrLDA, LDA, SSRTM, SRTM, SLDA, RTM)}
 
 
 def load(path: archive.PathLike) -> Any:

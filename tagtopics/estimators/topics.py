@@ -29,6 +29,10 @@ def smoothed(counts: NDArray, prior: float) -> NDArray:
     return (counts + prior) / (counts.sum(-1, keepdims=True) + counts.shape[-1] * prior)
 
 
+def fit_threads(corpus: Corpus, n_jobs: int | None) -> int:
+    return int(np.clip(np.sqrt(corpus.lengths.sum() / BLOCK_TOKENS), 1, min(n_threads(n_jobs), 64)))
+
+
 @dataclass(eq=False)
 class TopicModel(Estimator):
     """After `fit`:
@@ -82,8 +86,7 @@ class TopicModel(Estimator):
         from ..samplers import chain
 
         n_tokens = int(corpus.lengths.sum())
-        threads = int(np.clip(np.sqrt(n_tokens / BLOCK_TOKENS), 1, min(n_threads(self.n_jobs), 64)))
-        sampler, rng = self.sampler(corpus, self._plan(threads=threads)), self._rng()
+        sampler, rng = self.sampler(corpus, self._plan(threads=fit_threads(corpus, self.n_jobs))), self._rng()
         exact, left = exact_flags(self.n_sweeps), np.arange(self.n_sweeps)[::-1]
         kept, traced = exact & (left % KEEP_EVERY == 0), left % TRACE_EVERY == 0
         means: dict[str, NDArray] = {}

@@ -9,7 +9,8 @@ __getattr__, __all__ = exports(
     __name__,
     {
         ".correspondence": "ctmb corrlda lda",
-        ".tokens": "word_arguments tag_arguments",
-        ".likelihood": "ctmb_log_joint visual_log_likelihood completion_log_likelihood",
+        ".tokens": "word_arguments tag_arguments label_arguments link_arguments",
+        ".relational": "ssrtm srtm slda rtm",
+        ".likelihood": "ctmb_log_joint rtm_log_joint visual_log_likelihood completion_log_likelihood",
     },
 )

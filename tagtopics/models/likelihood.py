@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 from scipy import sparse
-from scipy.special import gammaln, xlogy
+from scipy.special import gammaln, log_expit, xlogy
 
 Draw = Mapping[str, NDArray]
 
@@ -53,3 +53,35 @@ def completion_log_likelihood(held_out: sparse.csr_array, mixture: NDArray, sour
     rows = max((1 << 22) // held_out.shape[1], 1)
     blocks = (slice(start, start + rows) for start in range(0, len(mixture), rows))
     return np.concatenate([(held_out[block] * np.log(mixture[block] @ sources)).sum(1) for block in blocks])
+
+
+def proportions(counts: NDArray) -> NDArray:
+    """zbar; zeros for an image with no words."""
+    return counts / counts.sum(-1, keepdims=True).clip(1e-300)
+
+
+def rtm_log_joint(
+    draw: Draw,
+    *,
+    alpha: float,
+    beta: float,
+    labels: NDArray,
+    links: NDArray,
+    omega: float,
+    eta_scale: float | None = None,
+) -> NDArray:
+    """log of Eq. 3 given eta; with `eta_scale`, times eta's prior. `labels` are +1, -1 or 0; `links` (i, j, sign)."""
+    n, eta = draw["image_topic_counts"], draw["eta"].astype(float)
+    length = n.sum(-1, dtype=np.int64)
+    total = ctmb_log_joint(draw, alpha=alpha, beta_visual=beta)
+    margin = labels * (proportions(n) @ eta[..., None])[..., 0]
+    total = total + (log_expit(margin) * ((labels != 0) & (length > 0))).sum(-1)
+    if eta_scale is not None:
+        total = total - ((eta / eta_scale) ** 2 / 2 + np.log(eta_scale * np.sqrt(2 * np.pi))).sum(-1)
+    for block in np.array_split(links, len(links) * eta.size // (1 << 21) + 1):
+        i, j, sign = block.T
+        both = length[..., i] * length[..., j]
+        overlap = np.minimum(n[..., i, :] * length[..., j, None], n[..., j, :] * length[..., i, None]).sum(-1)
+        psi = np.where(sign > 0, overlap, both - overlap) / both.clip(1)
+        total = total + xlogy(omega * (both > 0), psi).sum(-1)
+    return total

@@ -24,3 +24,15 @@ def tag_arguments(corpus: Corpus) -> dict[str, Any]:
     """The further arguments of `ctmb` and `corrlda`. Drop `tags` from them to simulate it."""
     image_of_tag, tags = flatten(corpus.tag_counts())
     return {"n_tags": len(corpus.tag_vocabulary), "image_of_tag": image_of_tag, "tags": tags}
+
+
+def label_arguments(corpus: Corpus, category: str) -> dict[str, Any]:
+    """The further arguments of `ssrtm`, `srtm` and `slda`. Drop `labels` from them to simulate it."""
+    signs = corpus.label_signs([category])[:, 0]
+    return {"labelled": np.flatnonzero(signs), "labels": (signs[signs != 0] > 0).astype(int)}
+
+
+def link_arguments(corpus: Corpus) -> dict[str, Any]:
+    """The further arguments of `ssrtm`, `srtm` and `rtm`. Drop `links` from them to simulate it."""
+    links = np.zeros((0, 3), int) if corpus.links is None else corpus.links
+    return {"pairs": links[:, :2], "links": (links[:, 2] > 0).astype(int)}

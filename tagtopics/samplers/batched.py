@@ -11,7 +11,7 @@ import jax
 import jax.numpy as jnp
 from jax import Array, lax
 
-from .compiler import cells, loop, one_kernel, put, row, take, window
+from .compiler import cells, loop, one_kernel, put, row, stage, take, window
 from .conditional import WIDTH, Counts, Terms, Tokens, count, weight
 
 LANES = 32
@@ -27,8 +27,8 @@ def draw(weights: Array, first: Array, second: Array) -> Array:
     """One topic a lane, in two levels because `cumsum` is slow: in a grid WIDTH wide, a column and then a row."""
     grid = weights.reshape(LANES, -1, WIDTH)
     height = grid.shape[1]
-    sums = one_kernel(lambda grid: sum(grid[:, r] for r in range(height)))(grid)
-    column = one_kernel(lambda sums, first: pick([sums[:, c] for c in range(WIDTH)], first))(sums, first)
+    sums = stage(lambda grid: sum(grid[:, r] for r in range(height)))(grid)
+    column = stage(lambda sums, first: pick([sums[:, c] for c in range(WIDTH)], first))(sums, first)
 
     def pick_row(lane: Array, rows: Array) -> Array:
         part = window(grid, (lane, 0, row(column, lane)), (1, height, 1))
@@ -38,7 +38,7 @@ def draw(weights: Array, first: Array, second: Array) -> Array:
 
 
 def propose(counts: Counts, terms: Terms, image: Array, word: Array, first: Array, second: Array) -> Array:
-    @one_kernel
+    @stage
     def weights(scale: Array) -> Array:
         n_t, n_vt = take(terms.image_table(counts), image), take(counts.word, word)
         return weight(n_t, terms.alpha[None], n_vt, terms.beta[None], scale[None])
@@ -48,10 +48,10 @@ def propose(counts: Counts, terms: Terms, image: Array, word: Array, first: Arra
 
 def uniforms(key: Array, step: Array, shape: tuple[int, ...]) -> Array:
     """A step's draws from (0, 1]."""
-    return one_kernel(lambda step: 1 - jax.random.uniform(jax.random.fold_in(key, step), shape, jnp.float32))(step)
+    return stage(lambda step: 1 - jax.random.uniform(jax.random.fold_in(key, step), shape, jnp.float32))(step)
 
 
-@one_kernel
+@stage
 def _earlier_twins(keys: Array) -> Array:
     """For each lane, how many lanes before it hold the same key."""
     lanes = jnp.arange(LANES)
@@ -82,7 +82,8 @@ def sweep(state: tuple[Counts, Array], key: Array, tokens: Tokens, terms: Terms,
 
     def step(index: Array, carry: tuple) -> tuple:
         counts, topics, memo = carry
-        image, word, old = row(tokens.image, index), row(tokens.word, index), row(topics, index)
+        image, word = row(tokens.image, index), row(tokens.word, index)
+        old = stage(row)(topics, index)  # read now: a read fused past the write would copy the whole array
         draws = uniforms(token_key, index, (2 if factor is None else 3, LANES))
         counts = count_all(counts, image, word, old, -1)
         new = propose(counts, terms, image, word, draws[0], draws[1])
@@ -106,4 +107,4 @@ def sweep(state: tuple[Counts, Array], key: Array, tokens: Tokens, terms: Terms,
         memo = None if factor is None else factor.enter(state[0].image, index, row(tokens.image, start))
         return loop(start, stop, step, (*state, memo))[:2]
 
-    return one_kernel(lambda state: loop(0, tokens.n_groups, group, state))(state)
+    return one_kernel(lambda state: loop(0, tokens.n_groups, group, state), state)

@@ -1,6 +1,7 @@
 """All that the samplers assume of XLA's CPU compiler. A JAX that ignores these hints is slower, never wrong."""
 
 from collections.abc import Callable
+from contextvars import ContextVar
 from functools import cache
 from typing import Any, TypeVar
 
@@ -22,8 +23,25 @@ OPTIONS: dict[str, Any] = {
     "xla_disable_hlo_passes": "cpu-parallel-task-assigner",
 }
 
-#: Compile a function as one native function: no dispatch between its operations, no fusion across its edge.
-one_kernel: Callable[[Callable], Callable] = _tagged(xla_cpu_small_call="true", inlineable="false")
+_inside_kernel = ContextVar("inside_kernel", default=False)
+_as_call = _tagged(xla_cpu_small_call="true", inlineable="false")
+
+
+def one_kernel(function: Callable[[Tree], Tree], state: Tree) -> Tree:
+    """Compile `function(state)` as one native function, with no dispatch between its operations."""
+    token = _inside_kernel.set(True)
+    try:
+        return _as_call(function)(state)
+    finally:
+        _inside_kernel.reset(token)
+
+
+def stage(function: Callable) -> Callable:
+    """Inside `one_kernel`, keep a function from being fused into its consumers and so computed again for each.
+
+    Elsewhere it does nothing: JAX 0.10 aborts on such a call in a loop that it has hoisted itself.
+    """
+    return lambda *arguments: (_as_call(function) if _inside_kernel.get() else function)(*arguments)
 
 
 @cache
@@ -42,7 +60,7 @@ def loop(start: Any, stop: Any, body: Callable[[Array, Tree], Tree], carry: Tree
 
     JAX 0.12 gives up on a single kernel if a loop's body holds independent operations, so the body is one call.
     """
-    advance = one_kernel(lambda state: (state[0] + 1, body(*state)))
+    advance = stage(lambda state: (state[0] + 1, body(*state)))
     return lax.while_loop(lambda state: state[0] < stop, advance, (jnp.uint32(start), carry))[1]
 
 

@@ -15,6 +15,10 @@ def bucket(size: int, least: int = 8) -> int:
     return max(-(-int(size) // grain), 1) * grain
 
 
+def padded_bounds(bounds: NDArray) -> NDArray:
+    return np.pad(bounds, (0, bucket(len(bounds)) - len(bounds)), "edge").astype(np.uint32)
+
+
 def wrapped(lengths: NDArray, lanes: int) -> tuple[NDArray, NDArray]:
     """Images end to end, cut into lanes. No lane is shorter than the longest image, so none meets itself in a step."""
     total = int(lengths.sum())
@@ -40,7 +44,8 @@ def unlinked_groups(lengths: NDArray, neighbours: sparse.csr_array, lanes: int) 
         group_of[image] = group
         if len(groups[group]) == lanes:
             unfilled.remove(group)
-    return groups
+    degree = np.diff(starts).tolist()
+    return [sorted(group, key=degree.__getitem__, reverse=True) for group in groups]  # like degrees in adjacent lanes
 
 
 def side_by_side(lengths: NDArray, groups: list[list[int]], lanes: int) -> tuple[NDArray, NDArray]:

@@ -19,7 +19,7 @@ from scipy import sparse
 
 from . import batched
 from .conditional import WIDTH, Counts, Terms, Tokens
-from .schedule import bucket, side_by_side, wrapped
+from .schedule import bucket, padded_bounds, side_by_side, wrapped
 
 #: Calls a kernel once for each tuple of arguments. The calls are independent.
 Runner = Callable[[Callable, Sequence[tuple]], list]
@@ -77,14 +77,14 @@ class Stream:
         self.n_topics, self.n_tokens, self.fixed = len(alpha), int(counts.sum()), fixed
         self.threads = min(plan.threads, self.n_words)
         self.width = -(-self.n_topics // WIDTH) * WIDTH
-        self.image_rows, self.word_rows = (bucket(1 - (-size // self.threads)) for size in counts.shape)
+        self.image_rows, self.word_rows = (bucket(1 - (-size // self.threads), 64) for size in counts.shape)
 
         image = np.repeat(np.arange(self.n_images, dtype=np.int32), np.diff(counts.indptr))
         first = np.cumsum(counts.data, dtype=np.int32) - counts.data
         block = (image % self.threads * self.threads + counts.indices % self.threads).astype(np.int16)
         chosen = [block == b for b in range(self.threads**2)]
         blocks = [self._lay(image[c], counts.indices[c], counts.data[c], first[c], plan, groups) for c in chosen]
-        steps = bucket(max(len(block[0]) for block in blocks), least=16)
+        steps = bucket(max(len(block[0]) for block in blocks), least=64 if plan.driver.LANES > 1 else 16)
 
         def padded(array: NDArray, fill: int) -> NDArray:
             extra = (0, steps - array.shape[0]), (0, plan.driver.LANES - array.shape[1])
@@ -94,9 +94,8 @@ class Stream:
         tokens: list[list[Tokens]] = [[] for _ in range(self.threads)]
         for index in range(len(blocks)):
             numbers, images, words, bounds = blocks.pop(0)
-            limits = np.pad(bounds, (0, bucket(len(bounds)) - len(bounds)), "edge").astype(np.uint32)
             self._numbers[index // self.threads].append(padded(numbers, -1))
-            arrays: tuple = padded(images, 0), padded(words, 0), limits, np.uint32(len(bounds) - 1)
+            arrays: tuple = padded(images, 0), padded(words, 0), padded_bounds(bounds), np.uint32(len(bounds) - 1)
             tokens[index // self.threads].append(Tokens(*arrays))
         sizes = [len(range(part, self.n_words, self.threads)) for part in range(self.threads)]
         self.data = Data(tokens, [self._terms(alpha, beta, size) for size in sizes])

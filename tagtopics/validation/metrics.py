@@ -4,7 +4,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from numpy.typing import NDArray
-from sklearn.metrics import average_precision_score, precision_recall_fscore_support
+from sklearn.metrics import average_precision_score, precision_recall_fscore_support, roc_auc_score
 
 from ..corpus import Corpus
 from ..errors import InputError, check_choice
@@ -59,12 +59,44 @@ def _image_metrics(model: Searchable, corpus: Corpus, index: Index, readout: str
     return {"image_map": total / len(queries)}
 
 
+def _recognition_metrics(model: Any, corpus: Corpus, readout: str) -> dict[str, float]:
+    signs = corpus.label_signs(model.categories_)
+    labelled = signs[:, 0] != 0
+    truth = signs[labelled] > 0
+    if not truth.any():
+        raise InputError(f"No image is labelled with any of the model's categories: {', '.join(model.categories_)}.")
+    scores = model.predict_proba(corpus, readout)[labelled]
+    own = {
+        f"ap:{c}": average_precision_score(t, s)
+        for c, t, s in zip(model.categories_, truth.T, scores.T, strict=True)
+        if t.any()
+    }
+    accuracy = (model.decide(scores) == truth).all(1).mean()
+    return {"mean_ap": float(np.mean(list(own.values()))), "accuracy": accuracy} | own
+
+
+def _link_metrics(model: Any, corpus: Corpus) -> dict[str, float]:
+    """With their links and tags hidden, how well new images' topics tell positive links from random pairs."""
+    links = model.network(corpus)
+    if not len(positive := links[links[:, 2] > 0, :2]):
+        raise InputError("RTM is evaluated on links, and these images have no links and share no tags.")
+    zbar = model.transform(corpus.replace(tags=None, links=[]))
+    others = (positive[:, 0] + np.random.default_rng(0).integers(1, len(corpus), len(positive))) % len(corpus)
+    scores = [np.minimum(zbar[positive[:, 0]], zbar[ends]).sum(1) for ends in (positive[:, 1], others)]
+    return {"link_auc": roc_auc_score(np.repeat([1, 0], len(positive)), np.concatenate(scores))}
+
+
 def evaluate(model: Any, corpus: Corpus, readout: str = "best") -> "DataFrame":
     """Every metric that the corpus's tags and labels allow, as columns `metric` and `value`. See docs/accuracy.md."""
     check_choice("readout", readout, READOUTS)
     if not isinstance(corpus, Corpus):
         raise InputError("Evaluation needs a Corpus, with the true tags or labels.")
-    index = model.index(corpus, use_tags=False)
-    metrics = _tag_metrics(model, corpus, index, readout) | _image_metrics(model, corpus, index, readout)
-    metrics["held_out_log_likelihood"] = model.score(corpus)
+    if isinstance(model, Searchable):
+        index = model.index(corpus, use_tags=False)
+        metrics = _tag_metrics(model, corpus, index, readout) | _image_metrics(model, corpus, index, readout)
+        metrics["held_out_log_likelihood"] = model.score(corpus)
+    elif hasattr(model, "predict_proba"):
+        metrics = _recognition_metrics(model, model._unseen(corpus), readout)
+    else:
+        metrics = _link_metrics(model, corpus)
     return frame(metric=list(metrics), value=np.array(list(metrics.values()), float))

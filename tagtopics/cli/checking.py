@@ -1,0 +1,70 @@
+"""The command that holds the samplers against their models."""
+
+import json
+from pathlib import Path
+from typing import Annotated, Any
+
+from typer import Exit, Option
+
+from ..errors import InputError, check_choice
+from .options import Jobs, Seed, open_model, say
+from .output import show
+
+
+def _write(results: list, out: Path) -> None:
+    from ..validation.results import table
+
+    rows = json.loads(table(results).to_json(orient="records"))  # an infinite statistic becomes null
+    (out / "results.json").write_text(json.dumps(rows, indent=1))
+    for result in results:
+        result.plot().savefig(out / f"{result.model}-{result.check}.png")
+
+
+def _samplers(model: str | None, effort: float, false_alarm: float, seed: int, jobs: int) -> list:
+    from joblib import Parallel, delayed
+
+    from ..estimators.loading import MODELS
+    from ..parallel import n_threads
+    from ..progress import track
+    from ..validation import suite
+
+    names = list(MODELS) if model is None else [model.lower()]
+    check_choice("--model", names[0], MODELS)
+    calls = (delayed(suite.validate)(name, effort=effort, false_alarm=false_alarm, seed=seed) for name in names)
+    each = Parallel(min(n_threads(jobs), len(names)), return_as="generator")(calls)  # processes: tracing holds the GIL
+    return [result for results in track(each, "Validating", len(names)) for result in results]
+
+
+def validate(
+    model: Annotated[str | None, Option(help="One model's name; by default all seven.")] = None,
+    out: Annotated[Path | None, Option(help="A folder for a plot of each check, and results.json.")] = None,
+    effort: Annotated[float, Option(min=0.25, help="Multiplies the draws and replicates: 10 or more for a study.")] = 1,
+    false_alarm: Annotated[float, Option(help="The chance that one statistical check fails a right sampler.")] = 0.001,
+    fit: Annotated[Path | None, Option(help="Instead, diagnose this trained model's posterior on its photos.")] = None,
+    category: Annotated[str | None, Option(help="With --fit, the category of a model that recognises.")] = None,
+    seed: Seed = 0,
+    jobs: Jobs = -1,
+) -> None:
+    """Check the samplers against their NumPyro models. Exits with 1 if a check fails."""
+    from ..validation.results import table
+
+    if (fit and model) or (category and not fit):
+        raise InputError("Give --model to check a sampler, or --fit (and perhaps --category) to diagnose a fit.")
+    if out:
+        out.mkdir(parents=True, exist_ok=True)
+    if fit:
+        from ..validation.diagnostics import diagnose
+
+        fitted = open_model(fit, "predict" if category else "fit").set_params(random_state=seed, n_jobs=jobs)
+        options: dict[str, Any] = {"category": category} if category else {}
+        results = diagnose(
+            fitted, warmup=round(200 * effort), thin=max(round(2 * effort), 1), false_alarm=false_alarm, **options
+        )
+    else:
+        results = _samplers(model, effort, false_alarm, seed, jobs)
+    if out:
+        _write(results, out)
+    show(table(results).drop(columns="p_value"))
+    failed = sum(not result.passed for result in results)
+    say("%d of %d checks passed.", len(results) - failed, len(results))
+    raise Exit(1 if failed else 0)

@@ -1,0 +1,202 @@
+"""Collapsed Gibbs for ss-RTM and s-RTM (Eqs. 4 and 8); sLDA leaves out the links, and RTM the labels.
+
+    p(topic k) ~ (n_k + alpha) (n_kw + beta) / (n_k. + V beta) * sigmoid(y (eta . n + eta_k) / N) * prod psi^omega
+
+The first term is `conditional.weight` (the paper prints K beta for V beta), and the other two are `Supervision`.
+"""
+
+from collections.abc import Callable
+from copy import copy
+from typing import Any, NamedTuple, Self
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+from jax import Array
+from numpy.typing import NDArray
+from scipy import sparse
+
+from ..errors import InputError
+from . import logistic, stream
+from .compiler import on_cpu, take
+from .links import MAX_WORDS, Links, adjacency, impossible, lay_out
+from .links import Memo as LinkMemo
+from .schedule import unlinked_groups
+from .stream import Plan, Runner, Stream
+
+REPAIR_ROUNDS = 1000
+
+
+class Memo(NamedTuple):
+    slope: Array  # by lane: y / N
+    score: Array  # eta . n, with the lane's token
+    change: Array  # what the last step proposed to add to it
+    links: LinkMemo | None
+
+
+class Supervision(NamedTuple):
+    """The factor that comes from an image's label and links."""
+
+    lengths: Array  # by image: N
+    labels: Array  # by image: y, or 0 if it is unlabelled
+    links: Links | None
+    eta: Any = None
+
+    def enter(self, image_counts: Array, group: Array, image: Array) -> Memo:
+        score = (take(image_counts, image) * self.eta[None]).sum(1)
+        links = self.links and self.links.enter(image_counts, self.lengths, group, image)
+        slope = take(self.labels, image) / jnp.maximum(take(self.lengths, image), 1)
+        return Memo(slope, score, jnp.zeros_like(score), links)
+
+    def log_ratio(self, memo: Memo, image_counts: Array, image: Array, old: Array, new: Array) -> tuple[Array, Memo]:
+        change = take(self.eta, new) - take(self.eta, old)
+        label = jax.nn.log_sigmoid(memo.slope * (memo.score + change)) - jax.nn.log_sigmoid(memo.slope * memo.score)
+        if self.links is None or memo.links is None:
+            return label, memo._replace(change=change)
+        links, link_memo = self.links.log_ratio(memo.links, image_counts, image, old, new)
+        return label + links, memo._replace(change=change, links=link_memo)
+
+    def leave(self, memo: Memo, moved: Array) -> Memo:
+        links = memo.links and memo.links._replace(moved=moved.astype(jnp.int32))
+        return memo._replace(score=memo.score + moved * memo.change, links=links)
+
+
+class Data(NamedTuple):
+    words: stream.Data
+    supervision: Supervision
+    eta_scale: Array | None  # None holds eta fixed
+
+
+class State(NamedTuple):
+    words: stream.State
+    eta: Array
+
+
+def word_extras(state: State, data: Data) -> list[dict[str, Any]]:
+    return [{"factor": data.supervision._replace(eta=state.eta)}]
+
+
+@jax.jit
+def _redraw_eta(key: Array, state: State, data: Data) -> Array:
+    zbar = state.words.image[0] / jnp.maximum(data.supervision.lengths, 1)[:, None]
+    return logistic.step(jax.random.fold_in(key, 1 << 30), state.eta, zbar, data.supervision.labels, data.eta_scale)
+
+
+def step(
+    key: Array, state: State, data: Data, kernel: Callable, exact: Any = True, run: Runner = stream.inline
+) -> State:
+    """One sweep: every visual word, then eta unless it is fixed."""
+    words = stream.sweep(key, state.words, data.words, word_extras(state, data), kernel, exact, run)
+    state = state._replace(words=words)
+    return state if data.eta_scale is None else state._replace(eta=_redraw_eta(key, state, data))
+
+
+class Sampler:
+    """A corpus and its network, ready for `step`. `given` sets the labels and omega, sharing the layout.
+
+    `links` are (i, j, sign) triples, each pair once. `fixed` (topics x words) holds the topics fixed.
+    `frozen` has the topic counts of further images, numbered after the corpus's, which links may reach.
+    """
+
+    step = staticmethod(step)
+
+    def __init__(
+        self,
+        words: sparse.csr_array,
+        links: NDArray | None,
+        n_topics: int,
+        alpha: float,
+        beta: float,
+        plan: Plan | None = None,
+        fixed: NDArray | None = None,
+        frozen: NDArray | None = None,
+    ) -> None:
+        self.plan = (plan or Plan())._replace(threads=1)
+        self.n_topics, self.n_images = n_topics, words.shape[0]
+        self.frozen = np.zeros((0, n_topics), np.int32) if frozen is None else frozen.astype(np.int32)
+        words = sparse.vstack([words, sparse.csr_array((len(self.frozen), words.shape[1]), dtype=np.int32)], "csr")
+        self._tokens = words.sum(1)
+        self.lengths = np.concatenate([self._tokens[: self.n_images], self.frozen.sum(1)]).astype(np.int32)
+        links = np.zeros((0, 3), np.int32) if links is None else links
+        self.links = links[(self.lengths[links[:, :2]] > 0).all(1)]
+        if len(long := np.intersect1d(self.links[:, :2], np.flatnonzero(self.lengths > MAX_WORDS))):
+            raise InputError(
+                f"Image {long[0]} has more than the limit of {MAX_WORDS:,} visual words for a linked image."
+            )
+
+        signs = adjacency(self.links, len(self.lengths))
+        groups = unlinked_groups(self._tokens, signs, self.plan.lanes_for(int(self._tokens.sum())))
+        self.words = Stream(words, np.full(n_topics, alpha), np.full(n_topics, beta), self.plan, fixed, groups)
+        self.labels, self.omega, self.eta, self.eta_scale = np.zeros(self.n_images), 1.0, np.zeros(n_topics), None
+        (lengths,) = self.words.by_share(self.lengths)
+        fields: tuple = (
+            lengths,
+            np.zeros(len(lengths), np.float32),
+            lay_out(signs, groups, self.plan.driver.LANES) if len(self.links) else None,
+        )
+        self.data = on_cpu(Data(self.words.data, Supervision(*fields), None))
+        self._links = self.data.supervision.links
+
+    def given(
+        self,
+        labels: NDArray | None = None,
+        omega: float = 1,
+        eta: NDArray | None = None,
+        eta_scale: float | None = None,
+    ) -> Self:
+        """`labels` are +1, -1 or 0 for unlabelled. eta is drawn if it has a scale, and else stays where it starts."""
+        other = copy(self)
+        other.labels = np.zeros(self.n_images) if labels is None else labels * (self.lengths[: self.n_images] > 0)
+        other.omega, other.eta = omega, np.zeros(self.n_topics) if eta is None else eta
+        other.eta_scale = eta_scale  # type: ignore[assignment]
+        (rows,) = self.words.by_share(np.pad(other.labels, (0, len(self.frozen))).astype(np.float32))
+        links = self._links._replace(omega=on_cpu(np.float32(omega))) if self._links and omega else None  # type: ignore[arg-type]
+        scale: Any = eta_scale and on_cpu(np.float32(eta_scale))
+        other.data = Data(self.data.words, self.data.supervision._replace(labels=on_cpu(rows), links=links), scale)  # type: ignore[arg-type]
+        return other
+
+    def state(self, word_topics: NDArray, eta: NDArray | None = None) -> State:
+        """The state with these topics, in corpus order."""
+        words = self.words.state(word_topics)
+        image: Any = words.image[0]
+        image[1 + self.n_images : 1 + len(self.lengths), : self.n_topics] = self.frozen
+        return self.with_eta(State(on_cpu(words), words.total[0]), self.eta if eta is None else eta)
+
+    def with_eta(self, state: State, eta: NDArray) -> State:
+        padded: Any = self.words.pad(eta)
+        return state._replace(eta=on_cpu(padded))
+
+    def init(self, rng: np.random.Generator, word_topics: NDArray | None = None) -> State:
+        """Start from these topics or from uniform ones, with a few changed if a link would have probability 0."""
+        topics = rng.integers(self.n_topics, size=self.words.n_tokens) if word_topics is None else word_topics.copy()
+        state = self.state(topics)
+        if self.data.supervision.links is None:
+            return state
+        counts, first = self.words.image_counts(state.words.image), np.cumsum(self._tokens) - self._tokens
+        room = self._tokens / np.bincount(self.links[:, :2].ravel(), minlength=len(first)).clip(1)
+        suspects = self.links
+        for repairs in range(REPAIR_ROUNDS):
+            if not len(broken := suspects[impossible(counts, suspects)]):
+                return self.state(topics) if repairs else state
+            i, j, sign = broken.T
+            own, other = np.where(rng.random(len(i)) * (room[i] + room[j]) < room[i], (i, j), (j, i))
+            token, once = np.unique(first[own] + rng.integers(self._tokens[own]), return_index=True)
+            shared = (counts[other] * rng.random((len(other), self.n_topics))).argmax(1)
+            new = np.where(sign > 0, shared, rng.integers(self.n_topics, size=len(sign)))[once]
+            np.add.at(counts, (own[once], topics[token]), -1)
+            np.add.at(counts, (own[once], new), 1)
+            topics[token] = new
+            suspects = self.links[np.isin(self.links[:, :2], broken[:, :2]).any(1)]
+        raise InputError(
+            f"With {self.n_topics} topics, no assignment was found in which every link is possible; see the link "
+            f"between images {broken[0, 0]} and {broken[0, 1]}. Use more topics, or drop images of very few words."
+        )
+
+    def read(self, state: State, assignments: bool = False) -> dict[str, NDArray]:
+        """The counts of a state, or of a stack of states; with `assignments`, each token's topic too."""
+        draw = {
+            "image_topic_counts": self.words.image_counts(state.words.image)[..., : self.n_images, :],
+            "topic_word_counts": self.words.word_counts(state.words),
+            "eta": np.array(state.eta)[..., : self.n_topics],
+        }
+        return draw | ({"word_topics": self.words.topics(state.words)} if assignments else {})
