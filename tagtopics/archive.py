@@ -61,7 +61,8 @@ def reading(path: PathLike) -> Iterator[dict[str, Any]]:
     with open(path, "rb") as file:
         try:
             with np.lib.npyio.NpzFile(file, allow_pickle=False) as arrays:
-                if sum(member.file_size for member in arrays.zip.infolist()) > MAX_BYTES:  # type: ignore[union-attr]
+                members: Any = arrays.zip
+                if sum(member.file_size for member in members.infolist()) > MAX_BYTES:
                     raise InputError(f"it unpacks to more than the limit of {MAX_BYTES >> 30} GiB.")
                 text = arrays["header"].tobytes()
                 content = json.loads(text, object_hook=lambda d: arrays[d["$array"]] if "$array" in d else d)

@@ -1,9 +1,7 @@
 """The one data type: visual word counts, tags, labels and links."""
 
-import os
 import unicodedata
 from collections.abc import Iterable, Sequence
-from contextlib import suppress
 from functools import cached_property, lru_cache
 from pathlib import Path
 from typing import Any
@@ -15,6 +13,7 @@ from scipy import sparse
 from . import archive
 from .codebook import Codebook
 from .errors import InputError
+from .paths import locate, relative
 
 MAX_TOKENS = 2_000_000_000  # counts are 32-bit
 MAX_IMAGE_TOKENS = 1_000_000
@@ -128,7 +127,7 @@ class Corpus:
         links: (i, j, +1 or -1) triples. If None, a model that needs links derives them from the tags.
         names: what results call the images; by default their numbers.
         tag_vocabulary: every possible tag, in order; by default those in use, sorted.
-        codebook, folder: what the visual words mean, and the folder that `names` are in. `tagtopics.read` sets them.
+        codebook, folders: what the visual words mean, and the folder that each name starts from. `read` sets them.
 
     >>> corpus = Corpus([[2, 0, 1], [0, 3, 0]], tags=[["Sky", "sea"], []])
     >>> corpus.tag_vocabulary
@@ -144,7 +143,7 @@ class Corpus:
         names: Iterable[Any] | None = None,
         tag_vocabulary: Iterable[str] | None = None,
         codebook: Codebook | None = None,
-        folder: Path | None = None,
+        folders: Iterable[Path | None] | None = None,
     ) -> None:
         self.counts = _counts(counts)
         n_images = len(self)
@@ -162,7 +161,8 @@ class Corpus:
             raise InputError(f"The tag {min(unknown)!r} is not in tag_vocabulary.")
         if codebook is not None and codebook.n_words != self.n_words:
             raise InputError(f"counts has {self.n_words} visual words, but the codebook has {codebook.n_words}.")
-        self.codebook, self.folder = codebook, folder
+        self.codebook = codebook
+        self.folders = [None] * n_images if folders is None else _per_image("folders", folders, n_images)
 
     def __len__(self) -> int:
         return self.counts.shape[0]
@@ -180,6 +180,11 @@ class Corpus:
     @property
     def categories(self) -> list[str]:
         return sorted({name for names in self.labels for name in names or ()})
+
+    def path(self, image: int) -> Path | None:
+        """Where an image's photo was; None if it came as counts."""
+        folder = self.folders[image]
+        return folder and locate(self.names[image], folder)
 
     def tag_counts(self, vocabulary: Sequence[str] | None = None) -> sparse.csr_array:
         """Images x tags, leaving out tags that are not in `vocabulary`."""
@@ -207,9 +212,10 @@ class Corpus:
 
     def replace(self, **changes: Any) -> "Corpus":
         """A copy with some of the constructor's arguments changed."""
-        fields = ("counts", "tags", "labels", "links", "names", "codebook", "folder")
+        fields = ("counts", "tags", "labels", "links", "names", "codebook", "folders")
         vocabulary = None if "tags" in changes else self.tag_vocabulary
-        return Corpus(**{name: getattr(self, name) for name in fields} | {"tag_vocabulary": vocabulary} | changes)
+        kept: dict[str, Any] = {name: getattr(self, name) for name in fields} | {"tag_vocabulary": vocabulary}
+        return Corpus(**kept | changes)
 
     def __getitem__(self, indices: Any) -> "Corpus":
         """Some of the images, by index, slice or mask, with the links among them."""
@@ -220,7 +226,7 @@ class Corpus:
             place[chosen] = np.arange(len(chosen))
             links = np.column_stack([place[links[:, :2]], links[:, 2]])
             links = links[(links[:, :2] >= 0).all(1)]
-        lists = {name: [getattr(self, name)[i] for i in chosen] for name in ("tags", "labels", "names")}
+        lists = {name: [getattr(self, name)[i] for i in chosen] for name in ("tags", "labels", "names", "folders")}
         return self.replace(counts=self.counts[chosen], links=links, tag_vocabulary=self.tag_vocabulary, **lists)
 
     def __repr__(self) -> str:
@@ -231,21 +237,25 @@ class Corpus:
 
     def content(self, path: archive.PathLike) -> dict[str, Any]:
         """The corpus as `archive` stores it at `path`."""
-        folder = None
-        with suppress(ValueError):  # on another drive
-            folder = self.folder and Path(os.path.relpath(self.folder, Path(path).resolve().parent)).as_posix()
+        home = Path(path).resolve().parent
+        places = {folder: number for number, folder in enumerate(dict.fromkeys(self.folders))}
+        folders = {
+            "places": [folder and relative(folder, home) for folder in places],
+            "images": archive.compact(np.array([places[folder] for folder in self.folders])),
+        }
         arrays = [archive.compact(part) for part in (self.counts.data, self.counts.indices, self.counts.indptr)]
         codebook = self.codebook and {"settings": self.codebook.settings, "centres": self.codebook.centres}
         fields = {name: getattr(self, name) for name in ("tags", "labels", "links", "names", "tag_vocabulary")}
-        return {"counts": arrays, "shape": self.counts.shape, "codebook": codebook, "folder": folder, **fields}
+        return {"counts": arrays, "shape": self.counts.shape, "codebook": codebook, "folders": folders, **fields}
 
     @classmethod
     def from_content(cls, content: dict[str, Any], path: archive.PathLike) -> "Corpus":
         fields = dict(content)
         counts = sparse.csr_array(tuple(fields.pop("counts")), tuple(fields.pop("shape")))
-        codebook, folder = fields.pop("codebook"), fields.pop("folder")
-        folder = folder and (Path(path).resolve().parent / folder).resolve()
-        return cls(counts, codebook=codebook and Codebook(**codebook), folder=folder, **fields)
+        codebook, stored = fields.pop("codebook"), fields.pop("folders")
+        places = [place and (Path(path).resolve().parent / place).resolve() for place in stored["places"]]
+        folders = [places[number] for number in stored["images"].tolist()]
+        return cls(counts, codebook=codebook and Codebook(**codebook), folders=folders, **fields)
 
     def save(self, path: archive.PathLike) -> None:
         """Write one self-contained file, which `tagtopics.load` and every command read."""

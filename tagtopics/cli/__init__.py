@@ -21,6 +21,7 @@ for command in (
     demo.demo,
     building.extract,
     building.train,
+    building.add,
     querying.annotate,
     querying.refine,
     querying.search,

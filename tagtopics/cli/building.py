@@ -7,7 +7,20 @@ from typing import Annotated, Any
 from typer import Option
 
 from ..errors import InputError, check_choice
-from .options import Features, FolderLabels, Jobs, Output, Seed, Skip, Source, Words, check_output, say
+from .options import (
+    Features,
+    FolderLabels,
+    Jobs,
+    Model,
+    Output,
+    Seed,
+    Skip,
+    Source,
+    Words,
+    check_output,
+    open_model,
+    say,
+)
 
 
 def extract(
@@ -87,3 +100,16 @@ def train(
         say("%s", table.reset_index().to_string(index=False))
     estimator.fit(corpus).save(output)
     say("Wrote %s: %s with %d topics", output, type(estimator).__name__, estimator.n_topics)
+
+
+def add(model: Model, source: Source, skip_unreadable: Skip = False) -> None:
+    """Put new photos into a model's search index, without training it again."""
+    from ..io.sources import read
+
+    fitted = open_model(model, "add")
+    corpus, before = read(source, like=fitted, skip_unreadable=skip_unreadable), len(fitted.corpus)
+    if added := len(fitted.add(corpus).corpus) - before:
+        fitted.save(model)
+    say("Added %d photos to %s; %d were there already.", added, model, len(corpus) - added)
+    if unknown := sorted({tag for own in corpus.tags for tag in own}.difference(getattr(fitted, "tags_", ()))):
+        say("%d tags, such as %r, are kept but cannot be searched until you train again.", len(unknown), unknown[0])

@@ -60,6 +60,20 @@ def _search(model: Any, unseen: Any, out: Path, truth: dict[str, list[str]]) -> 
     print_table(found.assign(truth=[", ".join(truth[name]) for name in found.image]))
 
 
+def _recognition(corpus: Any) -> Any:
+    from ..estimators.recognition import SSRTM
+
+    shown = len(corpus) // 8
+    model = SSRTM(n_topics=24).fit(corpus.replace(labels=corpus.labels[:shown] + [None] * (len(corpus) - shown)))
+    found = model.recognize().groupby("image").head(1).assign(truth=[own[0] for own in corpus.labels[shown:]])
+    share = (found.category == found.truth).mean()
+    print(
+        f"Recognition: from {shown} labelled photos, ss-RTM gets the kind of place right for {share:.0%} of the rest."
+    )
+    print_table(found.head(4))
+    return model
+
+
 def demo(
     out: Annotated[Path, Option(help="The folder for the photos, tables and model.")] = Path("tagtopics-demo"),
 ) -> None:
@@ -81,4 +95,5 @@ def demo(
     _annotation(model, unseen, truth)
     _refinement(model, truth)
     _search(model, unseen, out, truth)
+    _recognition(model.corpus).save(out / "recognition.npz")
     print(f"Try it yourself: tagtopics search {out / 'model.npz'} --tags water,sunset")

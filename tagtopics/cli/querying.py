@@ -1,6 +1,5 @@
 """Commands that ask a trained model something."""
 
-import os
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -54,14 +53,15 @@ def refine(
 def _write_table(corpus: Any, suggestions: Any, table: Path) -> None:
     from ..archive import replacing
     from ..estimators.refinement import apply
-    from ..io.entries import locate
     from ..io.tables import table_columns
+    from ..paths import relative
 
-    if corpus.folder is None:
+    if None in corpus.folders:
         raise InputError("These images came as counts, so there are no photo files for a table to list.")
-    folder = table.resolve().parent
-    moved = folder != Path(corpus.folder)
-    names = [os.path.relpath(locate(name, Path(corpus.folder)), folder) if moved else name for name in corpus.names]
+    home = table.resolve().parent
+    names = [
+        name if corpus.folders[i] == home else relative(corpus.path(i), home) for i, name in enumerate(corpus.names)
+    ]
     with replacing(table) as file:
         write_csv(table_columns(names, apply(corpus, suggestions), corpus.labels), file)
 

@@ -5,6 +5,7 @@ It keeps scikit-learn's conventions without importing it, so that a saved model 
 
 from collections.abc import Sequence
 from dataclasses import KW_ONLY, dataclass, fields
+from functools import cached_property
 from typing import TYPE_CHECKING, Any, ClassVar, Self
 
 import numpy as np
@@ -104,7 +105,9 @@ class Estimator:
 
     def _finish_fit(self, corpus: Corpus, **fitted: Any) -> Self:
         """All at once, so that an interrupted fit leaves the earlier one whole."""
-        self.__dict__ = {name: value for name, value in vars(self).items() if name[0] != "_" and name[-1] != "_"}
+        for name in list(vars(self)):
+            if name.endswith("_") or isinstance(getattr(type(self), name, None), cached_property):
+                delattr(self, name)
         vars(self).update(fitted, settings_=self.get_params(), n_features_in_=corpus.n_words)
         self.corpus_: Corpus = corpus
         return self

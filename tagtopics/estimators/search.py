@@ -4,7 +4,8 @@ import os
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import TYPE_CHECKING, Any
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 from numpy.typing import NDArray
@@ -12,7 +13,9 @@ from scipy import sparse
 
 from ..corpus import Corpus, as_corpus, fold
 from ..errors import InputError, check_choice, check_number, suggestion
+from ..paths import relative
 from .index import Index, best
+from .refinement import training_rows
 from .topics import TopicModel
 
 if TYPE_CHECKING:
@@ -43,6 +46,43 @@ class Searchable(TopicModel):
             return self._training_index
         corpus = self._unseen(X)
         return self._index(corpus if use_tags else corpus.replace(tags=None), self.transform(corpus, use_tags))
+
+    def _added(self, index: Index) -> dict[str, Any]:
+        """The fitted attributes that a subclass extends when images are added."""
+        return {}
+
+    def add(self, X: Any) -> Self:
+        """Put more images into the collection that `search` and `refine` use, without training again.
+
+        A photo that is there already is passed over. A name that is taken by another photo is made distinct.
+        """
+        old, new = self.corpus, self._unseen(X)
+        known = set(map(old.path, range(len(old)))) - {None}
+        same = training_rows(old, new)
+        fresh = [
+            i for i, row in enumerate(same) if new.path(i) not in known and (row < 0 or old.names[row] != new.names[i])
+        ]
+        if not fresh:
+            return self
+        index = self.index(new := new[fresh])
+        names, folders, taken = list(new.names), list(new.folders), set(old.names)
+        for i, name in enumerate(names):
+            if name in taken and (path := new.path(i)):
+                home = old.folders[0] or Path.cwd()
+                names[i], folders[i] = relative(path, home), home
+            elif name in taken:
+                names[i] = f"{name} #{len(old) + i}"
+        joined = old.replace(
+            counts=sparse.vstack([old.counts, new.counts]),
+            tags=old.tags + new.tags,
+            labels=old.labels + new.labels,
+            names=old.names + names,
+            folders=old.folders + folders,
+            tag_vocabulary=old.tag_vocabulary + new.tag_vocabulary,
+        )
+        vars(self).update(self._added(index), corpus_=joined, theta_=np.vstack([self.theta_, index.theta]))
+        vars(self).pop("_training_index", None)
+        return self
 
     def tag_columns(self, tags: str | Sequence[str]) -> list[int]:
         """Where these tags are in `tags_`."""

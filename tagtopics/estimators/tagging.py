@@ -52,6 +52,12 @@ class Tagger(Searchable):
             regressed = Regression(**self.regression_).predict(self._anchors, corpus.counts, theta, len(self.tags_))
         return Index(corpus, theta, self.tags_, self.topic_tags_, self.tag_frequency_, regressed)
 
+    def _added(self, index: Index) -> dict[str, Any]:
+        if not self.tags_:
+            return {}
+        scores = sparse.vstack([self._training_index.regressed, index.regressed], "csr")
+        return {"left_out_": [scores.data, scores.indices, scores.indptr]}
+
     def _tagged(self, X: Any, readout: str, top: int = 1) -> Corpus:
         check_choice("readout", readout, READOUTS)
         check_number("top", top, 1, 10**9, whole=True)
@@ -85,9 +91,9 @@ class Tagger(Searchable):
         an image, each with a chance of `threshold` or more. Without `X`, the training images are refined.
         """
         check_number("threshold", threshold, 0, 1)
-        corpus, training = self._tagged(X, readout, top), self._training_index
+        corpus, training = self._tagged(X, readout, top), self._training_index[np.arange(self.n_trained_)]
         index = self._index(corpus, self.transform(corpus, use_tags=False))
-        same = refinement.training_rows(self.corpus, corpus)
+        same = refinement.training_rows(training.corpus, corpus)
         learned = self.regression_["columns"], self.tag_totals_, self.priors_["beta_tag"]
         rows = [
             row

@@ -105,7 +105,11 @@ class TopicModel(Estimator):
             f"{name}_": np.array([entry[name] for entry in trace]) / n_tokens
             for name in ("log_joint", "log_likelihood")
         }
-        return means | traces | {"sweeps_": np.flatnonzero(traced) + 1, "priors_": self.priors()}
+        return (
+            means
+            | traces
+            | {"sweeps_": np.flatnonzero(traced) + 1, "priors_": self.priors(), "n_trained_": len(corpus)}
+        )
 
     def fit(self, X: Any, y: None = None) -> Self:
         """Learn the topics of a `Corpus`, or of a table of counts."""
@@ -154,7 +158,7 @@ class TopicModel(Estimator):
     def transform(self, X: Any, use_tags: bool = True, n_sweeps: int = INFERENCE_SWEEPS) -> NDArray:
         """theta for unseen images: images x topics. Their tags, where the model knows them, count as evidence."""
         corpus = self._unseen(X)
-        tags = corpus.tag_counts(self.corpus.tag_vocabulary) if use_tags and hasattr(self, "topic_tags_") else None
+        tags = corpus.tag_counts(self.tags_) if use_tags and hasattr(self, "topic_tags_") else None
         return self._infer(corpus.counts, tags, n_sweeps)[0]
 
     def fit_transform(self, X: Any, y: None = None) -> NDArray:

@@ -50,7 +50,7 @@ def _colour(lab: NDArray, patch: int, step: int, cells: int, chroma: float, text
     means = cv2.blur(lab, (patch // cells, patch // cells))
     offsets = (2 * np.arange(cells) + 1 - cells) * patch // (2 * cells)
     colours = [
-        means[y + down, x + across] * np.float32([1, chroma, chroma]) / cells for down in offsets for across in offsets
+        means[y + down, x + across] * np.array([1, chroma, chroma]) / cells for down in offsets for across in offsets
     ]
     light = lab[..., 0]
     edges = np.dstack(

@@ -3,7 +3,8 @@
 from pathlib import Path
 
 from ..errors import InputError
-from .entries import Entry, locate
+from ..paths import locate
+from .entries import Entry
 from .tables import parse_json
 from .text import read_text
 

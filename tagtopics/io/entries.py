@@ -1,9 +1,10 @@
 """What every reader of photo collections returns."""
 
-import os
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
+
+from ..paths import locate
 
 
 @dataclass
@@ -17,8 +18,3 @@ class Entry:
     @cached_property
     def path(self) -> Path:
         return locate(self.name, self.folder)
-
-
-def locate(name: str, folder: Path) -> Path:
-    """Backslashes separate folders, as on Windows, unless a file really has one in its name."""
-    return folder / (name if "\\" not in name or os.path.exists(folder / name) else name.replace("\\", "/"))

@@ -119,5 +119,5 @@ def extract(
         labels=[entry.labels for entry in kept.values()],
         names=[entry.name for entry in kept.values()],
         codebook=codebook,
-        folder=entries[0].folder.resolve(),
+        folders=[entries[0].folder.resolve()] * len(kept),
     )

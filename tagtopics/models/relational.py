@@ -56,7 +56,8 @@ def ssrtm(
 
 def srtm(*, n_images: int, **arguments: Any) -> Int[Array, " words"]:
     """The supervised relational topic model: `ssrtm` with every image labelled."""
-    return ssrtm(n_images=n_images, **{"labelled": jnp.arange(n_images)} | arguments)
+    arguments.setdefault("labelled", jnp.arange(n_images))
+    return ssrtm(n_images=n_images, **arguments)
 
 
 def slda(**arguments: Any) -> Int[Array, " words"]:

@@ -6,6 +6,7 @@ evaluated for two topics and not all. Then the batch is tested for what its toke
 """
 
 from itertools import accumulate
+from typing import Any
 
 import jax
 import jax.numpy as jnp
@@ -37,13 +38,28 @@ def draw(weights: Array, first: Array, second: Array) -> Array:
     return column + WIDTH * lax.fori_loop(jnp.uint32(0), jnp.uint32(LANES), pick_row, jnp.zeros_like(column))
 
 
-def propose(counts: Counts, terms: Terms, image: Array, word: Array, first: Array, second: Array) -> Array:
-    @stage
-    def weights(scale: Array) -> Array:
-        n_t, n_vt = take(terms.image_table(counts), image), take(counts.word, word)
-        return weight(n_t, terms.alpha[None], n_vt, terms.beta[None], scale[None])
+def propose(counts: Counts, terms: Terms, image: Array, word: Array, old: Array, draws: Array) -> tuple[Array, Any]:
+    """New topics from the shared weights, and the log ratio that corrects for any slack.
 
-    return draw(weights(terms.scale(counts)), first, second)
+    A strong factor can want a word in a topic that has never held it. Slack lets that be proposed.
+    """
+    scale = terms.scale(counts)
+    beta = terms.beta if terms.slack is None else terms.beta + terms.slack / jnp.where(scale > 0, scale, 1)
+
+    @stage
+    def weights(beta: Array, scale: Array) -> Array:
+        n_t, n_vt = take(terms.image_table(counts), image), take(counts.word, word)
+        return weight(n_t, terms.alpha[None], n_vt, beta[None], scale[None])
+
+    new = draw(weights(beta, scale), draws[0], draws[1])
+    if terms.slack is None:
+        return new, 0
+
+    def true_over_proposed(topic: Array) -> Array:
+        n_vt = cells(counts.word, word, topic)
+        return (n_vt + take(terms.beta, topic)) / (n_vt + take(beta, topic))
+
+    return new, jnp.log(true_over_proposed(new) / true_over_proposed(old))
 
 
 def uniforms(key: Array, step: Array, shape: tuple[int, ...]) -> Array:
@@ -52,7 +68,7 @@ def uniforms(key: Array, step: Array, shape: tuple[int, ...]) -> Array:
 
 
 @stage
-def _earlier_twins(keys: Array) -> Array:
+def _earlier_twins(keys: Array) -> Any:
     """For each lane, how many lanes before it hold the same key."""
     lanes = jnp.arange(LANES)
     return sum(((keys == keys[lane]) & (lanes > lane)).astype(jnp.int32) for lane in range(LANES - 1))
@@ -86,11 +102,11 @@ def sweep(state: tuple[Counts, Array], key: Array, tokens: Tokens, terms: Terms,
         old = stage(row)(topics, index)  # read now: a read fused past the write would copy the whole array
         draws = uniforms(token_key, index, (2 if factor is None else 3, LANES))
         counts = count_all(counts, image, word, old, -1)
-        new = propose(counts, terms, image, word, draws[0], draws[1])
+        new, correction = propose(counts, terms, image, word, old, draws)
 
         if factor is not None:
             log_ratio, memo = factor.log_ratio(memo, counts.image, image, old, new)
-            new = jnp.where(jnp.log(draws[2]) <= log_ratio, new, old)
+            new = jnp.where(jnp.log(draws[2]) <= log_ratio + correction, new, old)
 
         def test_batch() -> Array:
             log_ratio = jnp.log(unseen(counts, terms, word, new) / unseen(counts, terms, word, old)).sum()

@@ -31,7 +31,8 @@ class Sampler(Protocol):
 
 def new_key(rng: np.random.Generator) -> Array:
     # Philox costs a third of JAX's default generator.
-    return jax.random.wrap_key_data(on_cpu(rng.integers(1 << 32, size=2, dtype=np.uint32)), impl="philox4x32")
+    bits: Any = rng.integers(1 << 32, size=2, dtype=np.uint32)
+    return jax.random.wrap_key_data(on_cpu(bits), impl="philox4x32")
 
 
 def sweeps(sampler: Sampler, state: Any, rng: np.random.Generator, exact: Sequence[bool]) -> Iterator[Any]:
@@ -67,7 +68,7 @@ def draws(
     chunk = int(np.clip(CHUNK_BYTES // size, 1, CHUNK_DRAWS))
     advance = compiled(_advance, "step", "kernel")
     for start in range(0, len(gaps), chunk):
-        wanted = np.int32(gaps[start : start + chunk])
+        wanted = gaps[start : start + chunk].astype(np.int32)
         counts = np.pad(wanted, (0, chunk - len(wanted)))
         state, stack = advance(state, new_key(rng), sampler.data, counts, sampler.step, sampler.plan.driver.sweep)
         yield {name: values[: len(wanted)] for name, values in sampler.read(stack, assignments).items()}

@@ -55,6 +55,7 @@ class Terms(NamedTuple):
     share: Float[Array, " topics"]  # each topic's probability of this part of the vocabulary; 1 if it is whole
     mixture: Int[Array, "images topics"] | None = None  # stands in for n_t: tags pick among the words' topics
     factor: Any = None
+    slack: Float[Array, ""] | None = None  # added to every word's probability in proposals; see `batched.propose`
 
     def scale(self, counts: Counts) -> Float[Array, " topics"]:
         return self.share / (counts.total + self.mass)
@@ -63,7 +64,7 @@ class Terms(NamedTuple):
         return counts.image if self.mixture is None else self.mixture
 
 
-def weight(n_t: Array, alpha: Array, n_vt: Array, beta: Array, scale: Array) -> Array:
+def weight(n_t: Array | int, alpha: Array | int, n_vt: Array, beta: Array, scale: Array) -> Array:
     """The conditional without its factor; `scale` is 1 / (n_.t + V beta)."""
     return (n_t + alpha) * (n_vt + beta) * scale
 

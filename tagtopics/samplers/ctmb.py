@@ -164,7 +164,7 @@ class Sampler:
         if columns > n_topics:
             priors: tuple = np.uint32(n_topics), np.float32(alpha), np.float32(gamma or n_topics * alpha)
             shares = zip(self.words.by_share(lengths), self.words.by_share(n_tags * heard), strict=True)
-            tagging = [Tagging(*priors, *share) for share in shares]
+            tagging = [Tagging(*(priors + share)) for share in shares]
         fields: tuple = (
             self.words.data,
             self.tags and self.tags.data,
@@ -178,7 +178,7 @@ class Sampler:
 
     def state(self, word_topics: NDArray, tag_topics: NDArray | None = None) -> State:
         """The state with these topics, in corpus order. The background is topic T."""
-        tags = self.tags and self.tags.state(np.asarray(tag_topics))
+        tags = self.tags.state(np.asarray(tag_topics)) if self.tags else None
         return on_cpu(State(self.words.state(word_topics), tags))
 
     def init(self, rng: np.random.Generator) -> State:

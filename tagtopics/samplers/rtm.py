@@ -25,6 +25,7 @@ from .schedule import unlinked_groups
 from .stream import Plan, Runner, Stream
 
 REPAIR_ROUNDS = 1000
+SLACK = 0.3  # of a uniform word distribution, in the proposals for linked images
 
 
 class Memo(NamedTuple):
@@ -64,7 +65,8 @@ class Supervision(NamedTuple):
 class Data(NamedTuple):
     words: stream.Data
     supervision: Supervision
-    eta_scale: Array | None  # None holds eta fixed
+    eta_scale: Array | None = None  # None holds eta fixed
+    slack: Array | None = None
 
 
 class State(NamedTuple):
@@ -73,7 +75,7 @@ class State(NamedTuple):
 
 
 def word_extras(state: State, data: Data) -> list[dict[str, Any]]:
-    return [{"factor": data.supervision._replace(eta=state.eta)}]
+    return [{"factor": data.supervision._replace(eta=state.eta), "slack": data.slack}]
 
 
 @jax.jit
@@ -134,7 +136,7 @@ class Sampler:
             np.zeros(len(lengths), np.float32),
             lay_out(signs, groups, self.plan.driver.LANES) if len(self.links) else None,
         )
-        self.data = on_cpu(Data(self.words.data, Supervision(*fields), None))
+        self.data = on_cpu(Data(self.words.data, Supervision(*fields)))
         self._links = self.data.supervision.links
 
     def given(
@@ -150,9 +152,12 @@ class Sampler:
         other.omega, other.eta = omega, np.zeros(self.n_topics) if eta is None else eta
         other.eta_scale = eta_scale  # type: ignore[assignment]
         (rows,) = self.words.by_share(np.pad(other.labels, (0, len(self.frozen))).astype(np.float32))
-        links = self._links._replace(omega=on_cpu(np.float32(omega))) if self._links and omega else None  # type: ignore[arg-type]
-        scale: Any = eta_scale and on_cpu(np.float32(eta_scale))
-        other.data = Data(self.data.words, self.data.supervision._replace(labels=on_cpu(rows), links=links), scale)  # type: ignore[arg-type]
+        numbers: Any = omega, eta_scale, SLACK / self.words.n_words
+        arrays: Any = [rows, *(None if x is None else np.float32(x) for x in numbers)]
+        signs, weight, scale, slack = on_cpu(arrays)
+        links = self._links._replace(omega=weight) if self._links and omega else None
+        supervision = self.data.supervision._replace(labels=signs, links=links)
+        other.data = Data(self.data.words, supervision, scale, slack if links else None)
         return other
 
     def state(self, word_topics: NDArray, eta: NDArray | None = None) -> State:

@@ -16,7 +16,7 @@ from ..models.likelihood import completion_log_likelihood, proportions
 from .density import Enumeration
 from .recovery import align
 from .results import Result, Study, from_scores
-from .specifications import OBSERVED, Specification, pick, simulated
+from .specifications import OBSERVED, Problem, Specification, pick, simulated
 from .statistics import standard_error, z_score
 from .subjects import Subject, bag, label_signs, link_triples
 
@@ -110,7 +110,7 @@ def diagnose(
 def _estimator(specification: Specification, rng: np.random.Generator) -> tuple[Any, Corpus]:
     """An estimator, and a corpus that its model has simulated."""
     shape, simulate = simulated(specification, 40, 12)
-    p = shape | pick(simulate(rng, 1), 0, OBSERVED)
+    p: Problem = shape | pick(simulate(rng, 1), 0, OBSERVED)
     fields: dict[str, Any] = {"links": link_triples(p), "labels": [(None, ["a"], [])[int(y)] for y in label_signs(p)]}
     if specification.tagged:
         fields["tags"] = [list(map(str, p["tags"][p["image_of_tag"] == image])) for image in range(p["n_images"])]
@@ -136,7 +136,12 @@ def held_out_check(specification: Specification, subject: Subject, study: Study)
     seen, target, n_copies = [0, 0, 3], 1, study.times(2000)
 
     def evidence(words: list[int]) -> float:
-        problem = {"n_images": 1, "n_words": corpus.n_words, "n_topics": model.n_topics, **specification.priors}
+        problem: Problem = {
+            "n_images": 1,
+            "n_words": corpus.n_words,
+            "n_topics": model.n_topics,
+            **specification.priors,
+        }
         problem |= {"image_of_word": np.zeros(len(words), int), "words": np.array(words)}
         return float(logsumexp(Enumeration(handlers.condition(specification.function, sites), problem).log_joint))
 

@@ -33,7 +33,8 @@ def _numpyro(specification: Specification, n_draws: int) -> tuple[Problem, str, 
     def run(key: Any) -> Latents:
         kernel = nuts if marginal else DiscreteHMCGibbs(nuts)
         mcmc = MCMC(kernel, num_warmup=WARMUP, num_samples=n_draws, progress_bar=False)
-        mcmc.run(key, **problem)
+        # Left to itself it may start, and stay, where a link has probability 0.
+        mcmc.run(key, init_params=None if marginal else pick(sites, 0, ("word_topics", "tag_topics")), **problem)
         draws = mcmc.get_samples()
         if marginal:
             draws = Predictive(model, draws, infer_discrete=True)(jax.random.fold_in(key, 1), **problem)

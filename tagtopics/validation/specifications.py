@@ -38,7 +38,7 @@ class Specification:
     def shape(self, lengths: NDArray, n_tags: NDArray, pairs: NDArray, n_words: int, n_topics: int) -> Problem:
         """A problem with nothing observed yet."""
         images = np.arange(len(lengths))
-        problem = {"n_images": len(lengths), "n_words": n_words, "n_topics": n_topics, **self.priors}
+        problem: Problem = {"n_images": len(lengths), "n_words": n_words, "n_topics": n_topics, **self.priors}
         problem["image_of_word"] = images.repeat(lengths)
         if self.tagged:
             problem |= {"n_tags": n_words // 2 + 1, "image_of_tag": images.repeat(n_tags)}

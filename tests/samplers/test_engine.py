@@ -1,0 +1,135 @@
+import re
+from functools import partial
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+import pytest
+from hypothesis import example, given, settings
+from hypothesis import strategies as st
+from scipy import sparse
+
+from tagtopics.samplers import batched, chain, ctmb, rtm, schedule
+from tagtopics.samplers.compiler import compiled
+from tagtopics.samplers.links import adjacency
+from tagtopics.samplers.stream import Plan
+
+lengths = st.lists(st.integers(0, 9) | st.integers(0, 300), min_size=1, max_size=50).map(np.array)
+
+
+def random_counts(rng, lengths, n_words):
+    return sparse.csr_array(rng.multinomial(lengths, rng.dirichlet(np.full(n_words, 0.3))).astype(np.int32))
+
+
+def random_links(rng, n_images, n_links):
+    pairs = np.unique(np.sort(rng.integers(n_images, size=(n_links, 2))), axis=0)
+    pairs = pairs[pairs[:, 0] != pairs[:, 1]]
+    return np.column_stack([pairs, rng.choice([-1, 1], len(pairs))])
+
+
+def example_sampler(family, n_images=200, threads=1):
+    rng = np.random.default_rng(0)
+    words = random_counts(rng, rng.integers(20, 60, n_images), 100)
+    if family == "rtm":
+        return rtm.Sampler(words, random_links(rng, n_images, 900), 40, 0.2, 0.01).given(np.ones(n_images), 3)
+    if family == "lda":
+        return ctmb.Sampler(words, None, 40, 0.2, 0.01, plan=Plan(threads=threads))
+    tags = random_counts(rng, rng.integers(0, 4, n_images), 9)
+    return ctmb.Sampler(words, tags, 40, 0.2, 0.01, 0.1, 0.01, 0.5, plan=Plan(threads=threads))
+
+
+@given(lengths, st.integers(1, 32), st.integers(0, 200))
+def test_schedules_hold_each_token_once_and_keep_images_apart(lengths, lanes, n_links):
+    signs = adjacency(random_links(np.random.default_rng(0), len(lengths), n_links), len(lengths))
+    groups = schedule.unlinked_groups(lengths, signs, lanes)
+    assert not any(signs[group][:, group].nnz for group in groups)
+    image_of = np.arange(len(lengths)).repeat(lengths)
+    for slots, _ in schedule.wrapped(lengths, lanes), schedule.side_by_side(lengths, groups, lanes):
+        assert sorted(slots[slots >= 0]) == list(range(lengths.sum()))
+        assert all(len(set(image_of[step[step >= 0]])) == (step >= 0).sum() for step in slots)
+
+
+@given(st.lists(st.sampled_from([0, 0, 1e-30, 1e-7, 1.0, 1e16]), min_size=48, max_size=48).filter(any))
+def test_a_uniform_at_either_end_never_draws_a_weight_of_zero(weights):
+    first, second = (np.resize(np.float32(ends), batched.LANES) for ends in ([2**-23, 1], [2**-23, 2**-23, 1, 1]))
+    topics = jax.jit(batched.draw)(np.tile(np.float32(weights), (batched.LANES, 1)), first, second)
+    assert (np.array(weights)[np.asarray(topics)] > 0).all()
+
+
+@settings(max_examples=25)
+@given(
+    st.lists(st.integers(0, 6), min_size=1, max_size=9),
+    st.sampled_from([1, 2, 40]),
+    st.sampled_from([1, 2, 15]),
+    st.sampled_from([1e-8, 0.1, 1e8]),
+    st.sampled_from([1e-8, 0.1, 1e8]),
+    st.sampled_from(["ctmb", "rtm"]),
+)
+@example([1], 1, 1, 1e-8, 1e-8, "ctmb")
+@example([3, 50_000, 0, 2], 40, 15, 1e-8, 1e-8, "ctmb")
+@example([3, 40_000, 0, 2], 40, 15, 1e8, 1e-8, "rtm")
+def test_counts_always_add_up(lengths, n_words, n_topics, alpha, beta, family):
+    rng = np.random.default_rng(0)
+    words, plan = random_counts(rng, lengths, n_words), Plan(threads=2, lanes=32)
+    if family == "rtm":
+        links = np.abs(random_links(rng, len(lengths), 2))
+        sampler = rtm.Sampler(words, links, n_topics, alpha, beta, plan).given(np.ones(len(lengths)), 300, None, 3.0)
+    else:
+        tags = random_counts(rng, np.full(len(lengths), 2), 3)
+        sampler = ctmb.Sampler(words, tags, n_topics, alpha, beta, beta, beta, alpha, plan=plan)
+    *_, state = chain.sweeps(sampler, sampler.init(rng), rng, [False, True, True])
+    draw = sampler.read(state, assignments=True)
+    topics = draw["word_topics"]
+    assert ((topics >= 0) & (topics < n_topics + (family == "ctmb"))).all()
+    assert np.isfinite(draw.get("eta", 0)).all()
+    rebuilt = sampler.state(*(draw[name] for name in ("word_topics", "tag_topics") if name in draw))
+    for tables, expected in zip(state.words[1:], rebuilt.words[1:], strict=True):
+        np.testing.assert_array_equal(tables, expected)
+    np.testing.assert_array_equal(draw["image_topic_counts"].sum(1) + draw.get("image_background_counts", 0), lengths)
+
+
+def test_threads_give_what_the_pure_step_gives():
+    sampler = example_sampler("ctmb", threads=2)
+    start = partial(sampler.init, np.random.default_rng(0))
+    state = start()
+    pure = jax.jit(partial(ctmb.step, kernel=batched.sweep))(
+        chain.new_key(np.random.default_rng(1)), state, sampler.data
+    )
+    (threaded,) = chain.sweeps(sampler, state, np.random.default_rng(1), [True])
+    jax.tree.map(np.testing.assert_array_equal, pure, threaded)
+
+
+def kernel_calls(sampler):
+    calls = []
+
+    def record(kernel, jobs):
+        calls.extend(jobs)
+        return [job[0] for job in jobs]
+
+    rng = np.random.default_rng(0)
+    sampler.step(chain.new_key(rng), sampler.init(rng), sampler.data, batched.sweep, True, record)
+    return calls
+
+
+@pytest.mark.parametrize("family", ["lda", "ctmb", "rtm"])
+def test_no_table_is_copied(family):
+    for job in kernel_calls(example_sampler(family)):
+        text = compiled(batched.sweep).lower(*job).compile().as_text()
+        copied = set(re.findall(r"= \w+\[([\d,]*)\]\S* copy\(", text))
+        counts, topics = job[0]
+        assert copied
+        assert not copied & {",".join(map(str, table.shape)) for table in (counts.image, counts.word, topics)}
+
+
+def test_a_slightly_larger_corpus_needs_no_new_compilation():
+    shapes = [jax.tree.map(jnp.shape, kernel_calls(example_sampler("ctmb", n))) for n in (180, 200)]
+    assert shapes[0] == shapes[1]
+
+
+def test_links_start_possible_among_very_short_images():
+    rng = np.random.default_rng(0)
+    links = random_links(rng, 100, 300)
+    sampler = rtm.Sampler(random_counts(rng, np.full(100, 6), 20), links, 30, 0.1, 0.01)
+    zbar = sampler.read(sampler.init(rng))["image_topic_counts"] / 6
+    s = np.minimum(zbar[links[:, 0]], zbar[links[:, 1]]).sum(1)
+    assert (np.where(links[:, 2] > 0, s, 1 - s) > 1e-9).all()

@@ -1,0 +1,133 @@
+"""The samplers that training runs, against the NumPyro models. Each statistical test's false-alarm rate is 0.001."""
+
+import numpy as np
+import pytest
+from numpyro import handlers
+from scipy import stats
+
+from tagtopics.samplers import batched, chain, ctmb, plain, rtm
+from tagtopics.samplers.stream import Plan
+from tagtopics.validation import SPECIFICATIONS, Builtin, validate
+from tagtopics.validation.density import Enumeration
+from tagtopics.validation.exact import against_enumeration
+from tagtopics.validation.specifications import pick
+from tagtopics.validation.subjects import bag, label_signs, link_triples
+
+FALSE_ALARM = 0.001
+BATCHES = Plan(batched, lanes=batched.LANES)
+
+
+def assert_passed(*results):
+    assert results
+    assert [result.row() for result in results if not result.passed] == []
+
+
+@pytest.mark.parametrize("model", SPECIFICATIONS)
+def test_joint_conditionals_and_both_drivers(model):
+    assert_passed(*validate(model, checks=["likelihoods", "conditionals", "enumeration"]))
+    assert_passed(*validate(model, Builtin(Plan(plain)), checks=["enumeration"]))
+
+
+@pytest.mark.parametrize("model", ["ctmb", "ssrtm"])
+def test_larger_corpora_with_full_batches(model):
+    assert_passed(*validate(model, checks=["geweke", "calibration", "recovery"]))
+
+
+@pytest.mark.parametrize(
+    ("model", "changes", "plan"),
+    [
+        ("lda", {}, BATCHES._replace(threads=3)),
+        ("ctmb", {}, BATCHES),
+        ("ssrtm", {"omega": 1.0}, BATCHES),
+        ("ssrtm", {"omega": 0.3}, Plan(plain)),
+    ],
+)
+def test_other_plans_and_omegas(model, changes, plan):
+    problem = SPECIFICATIONS[model].tiny() | changes
+    exact = Enumeration(SPECIFICATIONS[model].function, problem)
+    assert exact.connected()
+    draws = Builtin(plan).run(problem, np.random.default_rng(0), [100] + [1] * 3999)
+    assert_passed(against_enumeration(exact, problem, draws, FALSE_ALARM))
+
+
+def test_topics_beyond_the_first_vector():
+    """The two-level draw, with 35 topics in three rows."""
+    problem = {"n_images": 2, "n_words": 2, "n_topics": 35, "alpha": 0.02, "beta": 0.3}
+    problem |= {"image_of_word": np.array([0, 0, 1]), "words": np.array([0, 1, 0])}
+    draws = Builtin(BATCHES).run(problem, np.random.default_rng(0), [20] * 4000)
+    exact = Enumeration(SPECIFICATIONS["lda"].function, problem)
+    assert_passed(against_enumeration(exact, problem, draws, FALSE_ALARM))
+    assert stats.chisquare(np.bincount(draws["word_topics"][:, 2], minlength=35)).pvalue > FALSE_ALARM
+
+
+def test_an_image_with_more_links_than_one_chunk():
+    """A star of one-word images round a hub: given the hub the others are independent, so the posterior is a sum."""
+    n, omega, alpha = 40, 0.5, 0.8
+    signs = np.where(np.arange(n) % 3, 1, -1)
+    links = np.column_stack([np.zeros(n, int), np.arange(1, n + 1), signs])
+    words = bag(np.r_[[0] * 6, 1 : n + 1], np.zeros(n + 6, int), n + 1, 1)
+    sampler, rng = rtm.Sampler(words, links, 2, alpha, 1.0, BATCHES).given(omega=omega), np.random.default_rng(0)
+    stacks = chain.draws(sampler, sampler.init(rng), rng, np.full(2000, 150))
+    found = np.concatenate([stack["image_topic_counts"][:, 0, 0] for stack in stacks])
+    s = np.arange(7) / 6
+    exact = stats.betabinom(6, alpha, alpha).pmf(np.arange(7)) * (s**omega + (1 - s) ** omega) ** n
+    # Summed over a leaf's topic, both signs give the same factor. 2, 3 and 4 words in a topic are all but certain.
+    lean, expected = np.abs(np.arange(7) - 3).clip(max=2), exact / exact.sum() * len(found)
+    assert stats.chisquare(np.bincount(lean[found], minlength=3), np.bincount(lean, expected)).pvalue > FALSE_ALARM
+
+
+def test_corrlda_moves_a_lone_word_with_its_tags():
+    specification = SPECIFICATIONS["corrlda"]
+    problem = specification.shape(np.array([1, 2, 1]), np.array([3, 1, 1]), None, 3, 2)
+    problem |= {"words": np.array([0, 0, 1, 2]), "tags": np.array([0, 0, 1, 0, 1])}
+    exact = Enumeration(specification.function, problem)
+    assert not exact.connected()
+    draws = Builtin().run(problem, np.random.default_rng(0), [100] + [1] * 3999)
+    assert_passed(against_enumeration(exact, problem, draws, FALSE_ALARM))
+
+
+@pytest.mark.parametrize(
+    "changes",
+    [
+        {"omega": 300.0, "beta": 0.01},
+        {"image_of_word": np.array([0, 0, 1, 1, 2, 3]), "words": np.array([0, 1, 0, 2, 0, 1])}
+        | {"pairs": np.array([[0, 1], [2, 3]]), "links": np.array([0, 1])},
+    ],
+    ids=["omega 300 and beta 0.01", "states that single moves cannot join"],
+)
+def test_invariance_where_chains_cannot_mix(changes):
+    """From exact draws, sweeps must give exact draws."""
+    problem, rng = SPECIFICATIONS["ssrtm"].tiny() | changes, np.random.default_rng(0)
+    exact = Enumeration(SPECIFICATIONS["ssrtm"].function, problem)
+    starts = rng.choice(len(exact.flat), 500, p=exact.probability)
+    runs = [Builtin().run(problem, rng, [3], pick(exact.latents, start))["word_topics"] for start in starts]
+    assert_passed(against_enumeration(exact, problem, {"word_topics": np.concatenate(runs)}, FALSE_ALARM))
+
+
+def fixed_topic_draws(sampler, names):
+    rng = np.random.default_rng(0)
+    stacks = list(chain.draws(sampler, sampler.init(rng), rng, np.array([100] + [1] * 3999), assignments=True))
+    return {name: np.concatenate([stack[name] for stack in stacks]) for name in names}
+
+
+def test_unseen_images_with_tags():
+    p, rng = SPECIFICATIONS["ctmb"].tiny(), np.random.default_rng(1)
+    sources, tag_topics = rng.dirichlet(np.ones(5), 3), rng.dirichlet(np.ones(3), 2)
+    sites = {"phi_visual": sources[:2], "background": sources[2], "phi_tag": tag_topics}
+    exact = Enumeration(handlers.condition(SPECIFICATIONS["ctmb"].function, sites), p)
+    words, tags = bag(p["image_of_word"], p["words"], 5, 5), bag(p["image_of_tag"], p["tags"], 5, 3)
+    sampler = ctmb.Sampler(words, tags, 2, plan=BATCHES, fixed=(sources, tag_topics), **SPECIFICATIONS["ctmb"].priors)
+    assert_passed(against_enumeration(exact, p, fixed_topic_draws(sampler, exact.sites), FALSE_ALARM))
+
+
+def test_new_images_linked_to_a_frozen_one():
+    p, topics = SPECIFICATIONS["rtm"].tiny(), np.random.default_rng(1).dirichlet(np.ones(5), 2)
+    p |= {"n_images": 4, "pairs": np.array([[0, 1], [0, 3], [1, 3], [1, 2]]), "links": np.array([1, 1, 0, 0])}
+    exact = Enumeration(handlers.condition(SPECIFICATIONS["rtm"].function, {"phi_visual": topics}), p)
+    held = (exact.flat[:, -2:] == [0, 0]).all(1)
+    exact.probability = exact.probability * held / exact.probability[held].sum()
+    words = bag(p["image_of_word"][:-2], p["words"][:-2], 3, 5)
+    sampler = rtm.Sampler(words, link_triples(p), 2, p["alpha"], 1, BATCHES, topics, np.array([[2, 0]]))
+    draws = fixed_topic_draws(sampler.given(label_signs(p)[:3], p["omega"]), ["word_topics"])
+    draws["word_topics"] = np.pad(draws["word_topics"], ((0, 0), (0, 2)))
+    assert_passed(against_enumeration(exact, p, draws, FALSE_ALARM))
