@@ -77,7 +77,7 @@ class Stream:
         self.n_topics, self.n_tokens, self.fixed = len(alpha), int(counts.sum()), fixed
         self.threads = min(plan.threads, self.n_words)
         self.width = -(-self.n_topics // WIDTH) * WIDTH
-        self.image_rows, self.word_rows = (bucket(1 - (-size // self.threads), 64) for size in counts.shape)
+        self.image_rows, self.word_rows = (bucket(1 - (-size // self.threads), 128) for size in counts.shape)
 
         image = np.repeat(np.arange(self.n_images, dtype=np.int32), np.diff(counts.indptr))
         first = np.cumsum(counts.data, dtype=np.int32) - counts.data

@@ -5,11 +5,11 @@ from numpy.typing import NDArray
 from scipy import stats
 
 from .results import Result, Study, from_scores
-from .specifications import LATENT, OBSERVED, Specification, pick, simulated
+from .specifications import LATENT, OBSERVED, SIZE, Specification, pick, simulated
 from .statistics import batch_means, summaries, two_sample
 from .subjects import Subject
 
-SIZE = 40, 12  # images, and words in the longest
+GEWEKE_SIZE = 120, 6  # images, and words in the longest: many short images fill the batches
 ROUNDS, SWEEPS = 6, 4
 RANKS = 4
 MAX_THIN = 16
@@ -21,7 +21,7 @@ def geweke(specification: Specification, subject: Subject, study: Study) -> Resu
     Many short chains, each started from a forward draw, need no burn-in. Each chain's drift from its own start is
     independent of the others', so there is no autocorrelation to estimate.
     """
-    shape, simulate = simulated(specification, *SIZE)
+    shape, simulate = simulated(specification, *GEWEKE_SIZE)
     n_chains = study.times(64)
     sites = simulate(study.rng, n_chains)
     forward = summaries(shape | simulate(study.rng, 20 * n_chains))

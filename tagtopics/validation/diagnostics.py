@@ -16,7 +16,7 @@ from ..models.likelihood import completion_log_likelihood, proportions
 from .density import Enumeration
 from .recovery import align
 from .results import Result, Study, from_scores
-from .specifications import OBSERVED, Problem, Specification, pick, simulated
+from .specifications import OBSERVED, SIZE, Problem, Specification, pick, simulated
 from .statistics import standard_error, z_score
 from .subjects import Subject, bag, label_signs, link_triples
 
@@ -109,7 +109,7 @@ def diagnose(
 
 def _estimator(specification: Specification, rng: np.random.Generator) -> tuple[Any, Corpus]:
     """An estimator, and a corpus that its model has simulated."""
-    shape, simulate = simulated(specification, 40, 12)
+    shape, simulate = simulated(specification, *SIZE)
     p: Problem = shape | pick(simulate(rng, 1), 0, OBSERVED)
     fields: dict[str, Any] = {"links": link_triples(p), "labels": [(None, ["a"], [])[int(y)] for y in label_signs(p)]}
     if specification.tagged:

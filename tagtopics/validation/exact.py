@@ -1,5 +1,6 @@
 """Checks against exact answers on a tiny corpus: likelihoods, conditionals, and the posterior itself."""
 
+from dataclasses import replace
 from functools import cache
 from itertools import combinations
 
@@ -11,7 +12,7 @@ from ..errors import InputError
 from ..models import likelihood
 from .density import Enumeration, collapsed
 from .results import Result, Study, from_scores
-from .specifications import LATENT, OBSERVED, Latents, Problem, Specification, pick, simulated
+from .specifications import LATENT, OBSERVED, SIZE, Latents, Problem, Specification, pick, simulated
 from .statistics import BATCHES, batch_means, counts, standard_error, summaries, z_score
 from .subjects import Subject, label_signs, link_triples
 
@@ -64,7 +65,7 @@ def _gap(first: NDArray, second: NDArray) -> float:
 def likelihoods(specification: Specification, subject: Subject, study: Study) -> Result:
     """The closed forms against NumPyro: on all the tiny corpus's states, and at the papers' beta and omega 300."""
     tiny = enumerated(specification)
-    shape, simulate = simulated(specification, 40, 12)
+    shape, simulate = simulated(specification, *SIZE)
     sites = simulate(study.rng, 32)
     problem, latents = shape | pick(sites, 0, OBSERVED), pick(sites, slice(None), LATENT)
     problem |= {name: 0.01 for name in ("beta", "beta_visual") if name in problem}
@@ -133,5 +134,9 @@ def enumeration(specification: Specification, subject: Subject, study: Study) ->
     tiny, problem = enumerated(specification), specification.tiny()
     if not tiny.connected():
         raise InputError("Single-site moves cannot reach every state of this model's tiny corpus.")
-    draws = subject.run(problem, study.rng, [100] + [1] * (study.times(4000) - 1))
-    return against_enumeration(tiny, problem, draws, study.false_alarm)
+    # On one thread a batch is more of the corpus, and draws are cheap enough to show a small error in it.
+    runs = [(subject, 4000)] + [(scanned, 20_000) for scanned in [subject.scanned()] if scanned]
+    chains = (own.run(problem, study.rng, [100] + [1] * (study.times(n_draws) - 1)) for own, n_draws in runs)
+    results = [against_enumeration(tiny, problem, draws, study.false_alarm / len(runs)) for draws in chains]
+    worst = max(results, key=lambda result: result.statistic)
+    return replace(worst, p_value=min((worst.p_value or 0) * len(runs), 1))

@@ -26,15 +26,16 @@ class _Driver:
     """The batched driver, with its key or its terms changed on the way in."""
 
     change: Callable[[Array, Terms], tuple[Array, Terms]]
+    batch_test: bool = True
     LANES: int = batched.LANES
 
     def sweep(self, state: Any, key: Array, tokens: Any, terms: Terms, exact: Array) -> Any:
         key, terms = self.change(key, terms)
-        return batched.sweep(state, key, tokens, terms, exact)
+        return batched.sweep(state, key, tokens, terms, exact & self.batch_test)
 
 
-def _driver(change: Callable[[Array, Terms], tuple[Array, Terms]]) -> Builtin:
-    driver: Any = _Driver(change)
+def _driver(change: Callable[[Array, Terms], tuple[Array, Terms]], batch_test: bool = True) -> Builtin:
+    driver: Any = _Driver(change, batch_test)
     return Builtin(Builtin.plan._replace(driver=driver))
 
 
@@ -69,7 +70,7 @@ FAULTS = {
     "token not removed before its draw": Fault(
         "lda", _terms(lambda terms: terms._replace(factor=_StillCounted(terms.alpha[0])), plan=Plan(plain))
     ),
-    "batch correction dropped": Fault("lda", Builtin(exact=False)),
+    "batch correction dropped": Fault("lda", _driver(lambda key, terms: (key, terms), batch_test=False)),
     "threads' shares not drawn": Fault("lda", _driver(lambda key, terms: (key, terms._replace(share=terms.share**0)))),
     "key reused": Fault("lda", _driver(lambda key, terms: (jax.random.key(0, impl="philox4x32"), terms))),
     "padded topic drawn": Fault("lda", _terms(lambda terms: terms._replace(alpha=terms.alpha.at[-1].set(0.05)))),

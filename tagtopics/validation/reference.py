@@ -10,12 +10,11 @@ import numpy as np
 from numpyro.contrib.funsor import config_enumerate
 from numpyro.infer import MCMC, NUTS, DiscreteHMCGibbs, Predictive
 
-from ..samplers.stream import Plan
 from .calibration import autocorrelation_time
 from .results import Result, Study, from_scores
 from .specifications import LATENT, OBSERVED, Latents, Problem, Specification, pick, simulated
 from .statistics import batch_means, summaries, two_sample
-from .subjects import Builtin, Subject
+from .subjects import Subject
 
 WARMUP = 200
 
@@ -49,8 +48,7 @@ def reference(specification: Specification, subject: Subject, study: Study) -> R
     """Both samplers must give the same posterior means. Also compares their effective draws a second."""
     n_draws = study.times(2000)
     problem, method, theirs = _numpyro(specification, n_draws)
-    if subject == Builtin():
-        subject = Builtin(Plan())  # as `sample` runs it
+    subject = subject.scanned() or subject  # as `sample` runs it
     subject.run(problem, study.rng, [1])  # compiles
     found, rates = [], []
     for run in (

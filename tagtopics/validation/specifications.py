@@ -21,6 +21,7 @@ Problem = dict[str, Any]
 Latents = dict[str, NDArray]
 
 OBSERVED = ("words", "tags", "labels", "links")
+SIZE = 40, 12  # of most simulated corpora: images, and words in the longest
 LATENT = ("word_topics", "tag_topics", "eta")
 
 

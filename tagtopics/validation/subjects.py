@@ -1,7 +1,7 @@
 """The samplers under test: ours, or a user's pair of functions."""
 
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import jax
@@ -24,6 +24,10 @@ class Subject:
     def conditionals(self, problem: Problem, states: list[Latents]) -> list[Latents] | None:
         """For each state and discrete site: tokens x values of log weights. None if the sampler has none to show."""
         raise NotImplementedError
+
+    def scanned(self) -> "Subject | None":
+        """The same sampler on one thread under `lax.scan`, if that is other code."""
+        return None
 
     def run(self, problem: Problem, rng: np.random.Generator, gaps: list[int], start: Latents | None = None) -> Latents:
         draws = list(self.states(problem, rng, gaps, start))
@@ -94,10 +98,12 @@ class Builtin(Subject):
     """
 
     plan: Plan = Plan(batched, threads=2, lanes=batched.LANES)  # noqa: RUF009
-    exact: bool = True
     conditional: str = "exact"
     alter_problem: Callable[[Problem], Problem] = dict
     alter_data: Callable[[Any], Any] | None = None
+
+    def scanned(self) -> "Builtin | None":
+        return replace(self, plan=self.plan._replace(threads=1)) if self.plan.threads > 1 else None
 
     def _sampler(self, problem: Problem, plan: Plan) -> tuple[Any, Latents]:
         """Also, for each site, the problem's tokens in corpus order."""
@@ -132,7 +138,7 @@ class Builtin(Subject):
             stacks = chain.draws(sampler, state, rng, np.array(gaps), assignments=True)
             draws = (pick(stack, i) for stack in stacks for i in range(len(stack["word_topics"])))
         else:
-            wanted, after = set(np.cumsum(gaps).tolist()), chain.sweeps(sampler, state, rng, [self.exact] * sum(gaps))
+            wanted, after = set(np.cumsum(gaps).tolist()), chain.sweeps(sampler, state, rng, [True] * sum(gaps))
             draws = (sampler.read(own, assignments=True) for done, own in enumerate(after, 1) if done in wanted)
         for draw in draws:
             eta = {"eta": draw["eta"]} if getattr(sampler, "eta_scale", None) else {}

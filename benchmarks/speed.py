@@ -1,0 +1,193 @@
+"""Our samplers and tomotopy's, in turn, in one run. Run nothing else meanwhile.
+
+    python benchmarks/speed.py DATA [SECTION ...]
+
+DATA holds corel5k/, mirflickr/, labelme_scenes/, ap/ and cora/, as docs/performance.md describes.
+Rates are medians of three repeats, leave compilation out, and give both sides the same priors and cores.
+"""
+
+import os
+import sys
+import time
+import warnings
+from pathlib import Path
+
+import jax
+import numpy as np
+import pandas as pd
+import tomotopy
+from scipy import sparse
+from sklearn.linear_model import LogisticRegression  # noqa: F401 (imported here, so that no fit is timed importing it)
+from sklearn.metrics import roc_auc_score
+
+import tagtopics as tt
+from tagtopics.estimators.base import exact_flags
+from tagtopics.features.links import tag_links
+from tagtopics.models import ctmb_log_joint
+from tagtopics.parallel import in_threads
+from tagtopics.samplers import chain
+from tagtopics.samplers.stream import Plan
+
+CORES, REPEATS = os.cpu_count(), 3
+ALPHA, BETA = 0.2, 0.01
+
+
+def say(what, **figures):
+    print(
+        f"{what:58}", "  ".join(f"{name.replace('_', ' ')} {value:.4g}" for name, value in figures.items()), flush=True
+    )
+
+
+def timed(function):
+    start = time.perf_counter()
+    result = function()
+    return time.perf_counter() - start, result
+
+
+def corel(data):
+    words = np.load(data / "corel5k/dense_sift_words.npy").astype(np.int32)
+    images = np.arange(len(words)).repeat(words.shape[1])
+    table = pd.concat([pd.read_csv(data / f"corel5k/{part}.csv", keep_default_na=False) for part in ("train", "test")])
+    return tt.Corpus(sparse.csr_array((np.ones(words.size), (images, words.ravel()))), table.tags.str.split(";"))
+
+
+def documents(corpus):
+    for start, stop in zip(corpus.counts.indptr, corpus.counts.indptr[1:], strict=False):
+        yield list(map(str, corpus.counts.indices[start:stop].repeat(corpus.counts.data[start:stop])))
+
+
+def peer(corpus, n_topics):
+    model = tomotopy.LDAModel(k=n_topics, alpha=ALPHA, eta=BETA, seed=1)
+    model.optim_interval = 0
+    for words in documents(corpus):
+        model.add_doc(words)
+    model.train(0)
+    return model
+
+
+def peer_log_joint(model, corpus):
+    """Scored by our formula, from its assignments."""
+    image = np.arange(len(corpus)).repeat(corpus.lengths)
+    topic, word = (np.concatenate([getattr(doc, name) for doc in model.docs]) for name in ("topics", "words"))
+    by_image, by_word = np.zeros((len(corpus), model.k), int), np.zeros((model.k, corpus.n_words), int)
+    np.add.at(by_image, (image, topic), 1)
+    np.add.at(by_word, (topic, word), 1)
+    draw = {"image_topic_counts": by_image, "topic_word_counts": by_word}
+    return ctmb_log_joint(draw, alpha=ALPHA, beta_visual=BETA) / len(image)
+
+
+def sweep_times(sampler, flags):
+    rng, times = np.random.default_rng(0), []
+    for _ in chain.sweeps(sampler, sampler.init(rng), rng, [True, *flags]):  # the first compiles
+        times.append(time.perf_counter())
+    return np.diff(times)
+
+
+def side_by_side(what, corpus, n_topics, n_sweeps, cores=CORES, kinds=(tt.LDA,)):
+    """The same mix of warm-up and exact sweeps as in `fit`."""
+    millions, exact, rates = corpus.lengths.sum() / 1e6, exact_flags(n_sweeps), []
+    for _ in range(REPEATS):
+        model = peer(corpus, n_topics)
+        rates.append([millions * n_sweeps / timed(lambda m=model: m.train(n_sweeps, workers=cores))[0]])
+        for kind in kinds:
+            times = sweep_times(kind(n_topics).sampler(corpus, Plan(threads=cores)), exact.tolist())
+            rates[-1] += [millions / times[part].mean() for part in (slice(None), ~exact, exact)]
+    theirs, *ours = np.median(rates, 0)
+    for kind, (whole, warm, exact_rate) in zip(kinds, np.reshape(ours, (-1, 3)), strict=True):
+        figures = {"ours": whole, "warm_up": warm, "exact": exact_rate, "tomotopy": theirs, "ratio": whole / theirs}
+        say(f"M tokens/s, {kind.__name__}, {what}, {n_topics} topics, {cores} cores", **figures)
+
+
+def fits(data):
+    """Whole fits, compilation included; so this section comes first."""
+    corpus = corel(data)
+    seconds, model = timed(lambda: tt.LDA().fit(corpus))
+    theirs, their_seconds, done = peer(corpus, 130), 0, 0
+    for stop in 20, 50, 100, 200:
+        their_seconds += timed(lambda n=stop - done: theirs.train(n, workers=CORES))[0]
+        done, ours = stop, model.log_joint_[model.sweeps_ == stop][0]
+        say(f"log joint per word after {stop} sweeps", ours=ours, tomotopy=peer_log_joint(theirs, corpus))
+    say("seconds, LDA.fit, 200 sweeps", ours=seconds, tomotopy=their_seconds, ratio=their_seconds / seconds)
+    say("seconds, CTMB.fit with its read-out", ours=timed(lambda: tt.CTMB().fit(corpus))[0])
+
+    unseen = corpus[-500:]
+    docs = [theirs.make_doc(words) for words in documents(unseen)]
+    calls = lambda: model.transform(unseen), lambda: theirs.infer(docs, 50, workers=CORES)
+    ours, peers = np.median([[timed(call)[0] for call in calls] for _ in range(REPEATS)], 0)
+    say("seconds, 50 sweeps on 500 unseen images", ours=ours, tomotopy=peers, ratio=peers / ours)
+
+
+def rates(data):
+    corpus = corel(data)
+    side_by_side("Corel5k", corpus, 130, 40, kinds=(tt.LDA, tt.CTMB))
+    side_by_side("Corel5k", corpus, 130, 12, cores=1)
+    side_by_side("Corel5k", corpus, 20, 20)
+    side_by_side("Corel5k", corpus, 500, 8)
+    side_by_side("LabelMe", tt.read(data / "labelme_scenes/train-data.dat"), 130, 20)
+    side_by_side("AP", tt.read(data / "ap/ap.dat"), 130, 60)
+
+
+def supervised(data):
+    train, test = (tt.read(data / f"labelme_scenes/{part}-data.dat") for part in ("train", "test"))
+    signs, truth = (corpus.label_signs(train.categories) > 0 for corpus in (train, test))
+    seconds, model = timed(lambda: tt.SLDA(30).fit(train))
+    theirs = tomotopy.SLDAModel(k=30, vars="b" * signs.shape[1], alpha=ALPHA, eta=BETA, seed=1)
+    theirs.optim_interval = 0
+    for words, own in zip(documents(train), signs, strict=True):
+        theirs.add_doc(words, own.astype(float).tolist())
+    their_seconds = timed(lambda: theirs.train(model.n_sweeps, workers=CORES))[0]
+    say(
+        "seconds, sLDA, LabelMe, 8 classes, 30 topics",
+        ours=seconds,
+        tomotopy=their_seconds,
+        ratio=their_seconds / seconds,
+    )
+    docs = [theirs.make_doc(words) for words in documents(test)]
+    theirs.infer(docs, 60, workers=CORES)
+    scores = {"ours": model.predict_proba(test), "ours_eq_1": model.predict_proba(test, "paper")}
+    scores["tomotopy"] = np.array([theirs.estimate(doc) for doc in docs])
+    say("accuracy there", **{name: np.mean(own.argmax(1) == truth.argmax(1)) for name, own in scores.items()})
+
+    cora, rng = tt.read(data / "cora/cora.ldac"), np.random.default_rng(0)
+    held_out, kept = np.split(rng.permutation(cora.links), [len(cora.links) // 5])
+    pairs = np.vstack([held_out[:, :2], np.column_stack([held_out[:, 0], rng.integers(len(cora), size=len(held_out))])])
+    aucs = {}
+    for name, omega in ("RTM", 1), ("LDA", 0):  # without its links RTM is LDA, so all else is equal
+        model = tt.RTM(30, omega=omega, n_sweeps=500).fit(cora.replace(links=kept))
+        aucs[name] = roc_auc_score(np.repeat([1, 0], len(held_out)), model.link_probabilities(pairs))
+    say("AUC of Cora's held-out links, 30 topics", **aucs)
+
+
+def linked(data):
+    corpus = tt.read(data / "mirflickr/photos.csv")
+    sky = corpus.replace(labels=[["sky"] * ("sky" in own) if i % 2 else None for i, own in enumerate(corpus.labels)])
+    say("seconds, ss-RTM, 10,000 photos, 1 category, 30 topics", fit=timed(lambda: tt.SSRTM(30, omega=100).fit(sky))[0])
+    for n_links in 10, 30, 90:
+        sampler = tt.SSRTM(30, omega=100, eta=np.linspace(-3, 3, 30), n_links=n_links).sampler(sky[:1000], Plan())
+        millions = sampler.words.n_tokens / 1e6
+        one = millions / np.median(sweep_times(sampler, [True] * 15))
+        each = in_threads(lambda s: millions / np.median(sweep_times(s, [True] * 15)), [sampler] * CORES, CORES)  # noqa: B023
+        degree = len(sampler.links) / 500
+        say(
+            f"M tokens/s, ss-RTM, 1,000 photos, n_links {n_links}",
+            degree=degree,
+            one_chain=one,
+            a_chain_a_core=sum(each),
+        )
+
+    rng = np.random.default_rng(0)
+    columns = [np.flatnonzero(rng.random(250_000) < share) for share in np.arange(1, 458) ** -0.75 / 3]
+    tags = sparse.csc_array(
+        (np.ones(sum(map(len, columns))), np.concatenate(columns), np.cumsum([0, *map(len, columns)]))
+    )
+    seconds, links = timed(lambda: tag_links(tags.tocsr(), 30, rng))
+    say("seconds, a network of 250,000 images", build=seconds, tags_an_image=tags.nnz / 250_000, links=len(links))
+
+
+SECTIONS = {section.__name__: section for section in (fits, rates, supervised, linked)}
+
+if __name__ == "__main__":
+    warnings.filterwarnings("ignore", "The training result may differ")
+    print(f"JAX {jax.__version__}, tomotopy {tomotopy.__version__} ({tomotopy.isa}), {CORES} cores")
+    for name in sys.argv[2:] or SECTIONS:
+        SECTIONS[name](Path(sys.argv[1]))
