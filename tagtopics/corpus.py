@@ -1,5 +1,6 @@
 """The one data type: visual word counts, tags, labels and links."""
 
+import re
 import unicodedata
 from collections.abc import Iterable, Sequence
 from functools import cached_property, lru_cache
@@ -20,10 +21,15 @@ MAX_IMAGE_TOKENS = 1_000_000
 MAX_WORDS = 10_000_000
 
 
+def _visible(text: str) -> str:
+    """Without the padding and invisible marks that exports leave."""
+    return re.sub("[\\x00\\u200b\\ufeff]", "", text).strip()
+
+
 @lru_cache(1 << 16)
 def fold(text: str) -> str:
     """The form in which tags and category names are compared."""
-    return " ".join(unicodedata.normalize("NFKC", unicodedata.normalize("NFKC", text).casefold()).split())
+    return " ".join(unicodedata.normalize("NFKC", unicodedata.normalize("NFKC", _visible(text)).casefold()).split())
 
 
 def _counts(counts: Any) -> sparse.csr_array:
@@ -78,7 +84,7 @@ def _strings(what: str, items: Any) -> list[str]:
     listed = list(items) if isinstance(items, Iterable) and not isinstance(items, str) else None
     if listed is None or not all(isinstance(item, str) for item in listed):
         raise InputError(f"{what} must be a list of strings, such as ['sky', 'sea']; not {items!r}.")
-    return [str(item) for item in listed if item.strip()]
+    return [str(item) for item in listed if _visible(item)]
 
 
 def _labels(labels: list) -> list[list[str] | None]:
@@ -86,7 +92,7 @@ def _labels(labels: list) -> list[list[str] | None]:
 
     def distinct(image: int, names: Any) -> list[str]:
         names = _strings(f"The labels of image {image}", names)
-        return list(dict.fromkeys(spelling.setdefault(fold(name), name.strip()) for name in names))
+        return list(dict.fromkeys(spelling.setdefault(fold(name), _visible(name)) for name in names))
 
     return [None if names is None else distinct(image, names) for image, names in enumerate(labels)]
 

@@ -7,7 +7,8 @@ from sklearn.model_selection import GridSearchCV
 from sklearn.pipeline import make_pipeline
 
 import tagtopics as tt
-from tagtopics.estimators import regression
+from tagtopics.estimators import checkpoint, regression
+from tagtopics.samplers import chain
 
 READOUTS = pytest.mark.parametrize("readout", ["best", "paper"])
 
@@ -164,3 +165,29 @@ def test_in_scikit_learn(themed):
     search = GridSearchCV(pipeline, {"lda__n_topics": [1, 4]}, cv=2).fit(corpus.counts, np.arange(60) % 3)
     assert search.best_params_ == {"lda__n_topics": 4}
     assert clone(tt.SSRTM(omega=3)).get_params() == tt.SSRTM(omega=3).get_params()
+
+
+@pytest.mark.parametrize("stop", [3, 19])
+def test_an_interrupted_fit_resumes_to_the_same_result(themed, tmp_path, monkeypatch, stop):
+    corpus, model, path = themed(300, length=300), tt.CTMB(3, n_sweeps=22, n_jobs=2), tmp_path / "checkpoint"
+    unbroken = clone(model).fit(corpus)
+    monkeypatch.setattr(checkpoint, "EVERY", 0)
+    monkeypatch.setattr(checkpoint, "COST", np.inf)
+    sweeps, seen = chain.sweeps, []
+
+    def interrupted(*arguments):
+        for state in sweeps(*arguments):
+            seen.append(state)
+            if len(seen) == stop + 1:
+                raise KeyboardInterrupt
+            yield state
+
+    monkeypatch.setattr(chain, "sweeps", interrupted)
+    with pytest.raises(KeyboardInterrupt):
+        model.fit(corpus, checkpoint=path)
+    with pytest.raises(tt.InputError, match="not a checkpoint of this corpus"):
+        model.fit(corpus[1:], checkpoint=path)
+    model.fit(corpus, checkpoint=path)
+    assert (len(seen), path.exists()) == (23, False)
+    for name in "components_", "topic_tags_", "theta_", "log_joint_":
+        np.testing.assert_array_equal(getattr(model, name), getattr(unbroken, name))

@@ -52,6 +52,21 @@ def _candidates(topics: str | None) -> list[int]:
         raise InputError(f"--topics takes a whole number, or several such as 50,130,300; not {topics!r}.") from error
 
 
+def _checkpoint(estimator: Any, output: Path, resume: bool) -> dict[str, Path]:
+    from ..estimators.topics import TopicModel
+
+    path = output.with_name(output.name + ".checkpoint")
+    if not isinstance(estimator, TopicModel):
+        if resume:
+            raise InputError("--resume works for ctmb, corrlda and lda. The other models write no checkpoints.")
+        return {}
+    if path.exists() and not resume:
+        raise InputError(f"{path} holds an interrupted run. Add --resume to go on with it, or remove that file.")
+    if resume:
+        say("Going on from %s." if path.exists() else "There is no %s, so training starts afresh.", path)
+    return {"checkpoint": path}
+
+
 def train(
     source: Source,
     output: Output,
@@ -64,6 +79,7 @@ def train(
     words: Words = None,
     sweeps: Annotated[int | None, Option(help="Passes of the sampler over the photos.")] = None,
     omega: Annotated[str | None, Option(help="The weight of the links, or cv to cross-validate it.")] = None,
+    resume: Annotated[bool, Option("--resume", help="Go on from where an interrupted run had got to.")] = False,
     seed: Seed = 0,
     jobs: Jobs = -1,
     folder_labels: FolderLabels = False,
@@ -88,6 +104,7 @@ def train(
             estimator.set_params(omega=float(omega))
     for n_topics in (candidates := _candidates(topics)) or [estimator.n_topics]:
         estimator.set_params(n_topics=n_topics).check_settings()
+    checkpoint = _checkpoint(estimator, output, resume)
 
     options: dict[str, Any] = {"folder_labels": folder_labels, "skip_unreadable": skip_unreadable}
     corpus = read(source, features, words, n_jobs=jobs, random_state=seed, **options)
@@ -98,7 +115,7 @@ def train(
         table = choose_topics(estimator, corpus, candidates)
         estimator.set_params(n_topics=int(table[choose_by].idxmax()))
         say("%s", table.reset_index().to_string(index=False))
-    estimator.fit(corpus).save(output)
+    estimator.fit(corpus, **checkpoint).save(output)
     say("Wrote %s: %s with %d topics", output, type(estimator).__name__, estimator.n_topics)
 
 

@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import sparse
 
+from ..archive import PathLike
 from ..corpus import Corpus
 from ..errors import InputError, check_choice, check_number
 from . import refinement
@@ -25,8 +26,8 @@ class Tagger(Searchable):
         super().check_settings()
         check_choice("conditional", self.conditional, ("exact", "paper"))
 
-    def _learn(self, corpus: Corpus) -> dict[str, Any]:
-        fitted: dict[str, Any] = super()._learn(corpus) | {"tags_": list(corpus.tag_vocabulary)}
+    def _learn(self, corpus: Corpus, checkpoint_path: PathLike | None) -> dict[str, Any]:
+        fitted: dict[str, Any] = super()._learn(corpus, checkpoint_path) | {"tags_": list(corpus.tag_vocabulary)}
         if "topic_tags_" not in fitted:
             return fitted | {"tags_": []}
         tags = corpus.tag_counts().sign()

@@ -1,17 +1,20 @@
 """Fitting and inference for the CTMB family, of which LDA and CorrLDA are special cases."""
 
 from dataclasses import dataclass
+from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 from numpy.typing import NDArray
 from scipy import sparse
 
+from ..archive import PathLike, compact
 from ..corpus import Corpus
 from ..errors import InputError, check_number
 from ..parallel import in_threads, n_threads
 from ..progress import counter, track
 from .base import Estimator, exact_flags
+from .checkpoint import Checkpoint
 
 if TYPE_CHECKING:
     from ..samplers.ctmb import Sampler
@@ -71,50 +74,65 @@ class TopicModel(Estimator):
         return summaries
 
     def _estimates(self, draw: dict[str, NDArray]) -> dict[str, NDArray]:
-        priors = self.priors()
         sources = {
             "theta_": ("image_topic_counts", "alpha"),
             "components_": ("topic_word_counts", "beta_visual"),
             "background_": ("background_word_counts", "beta_background"),
             "topic_tags_": ("topic_tag_counts", "beta_tag"),
         }
-        return {
-            name: smoothed(draw[counts], priors[prior]) for name, (counts, prior) in sources.items() if counts in draw
-        }
+        found = {name: smoothed(draw[n], self.priors()[prior]) for name, (n, prior) in sources.items() if n in draw}
+        return found | ({"tag_totals_": draw["topic_tag_counts"].sum(1)} if "topic_tags_" in found else {})
 
-    def _learn(self, corpus: Corpus) -> dict[str, Any]:
+    def _learn(self, corpus: Corpus, checkpoint_path: PathLike | None) -> dict[str, Any]:
         from ..samplers import chain
 
-        n_tokens = int(corpus.lengths.sum())
-        sampler, rng = self.sampler(corpus, self._plan(threads=fit_threads(corpus, self.n_jobs))), self._rng()
+        plan, rng = self._plan(threads=fit_threads(corpus, self.n_jobs)), self._rng()
+        checkpoint = Checkpoint(checkpoint_path, corpus, self.get_params() | {"n_jobs": plan.threads})
+        earlier, sampler = checkpoint.load(), self.sampler(corpus, plan)
+        if earlier:
+            rng.bit_generator.state = earlier["generator"]
+        state = sampler.state(**earlier["topics"]) if earlier else sampler.init(rng)
+        done, means, trace = (earlier["done"], earlier["means"], earlier["trace"]) if earlier else (0, {}, [])
+
+        def progress() -> dict[str, Any]:
+            draw = sampler.read(state, assignments=True)
+            topics = {name: compact(draw[name]) for name in ("word_topics", "tag_topics") if name in draw}
+            return {
+                "generator": rng.bit_generator.state,
+                "topics": topics,
+                "done": done,
+                "means": means,
+                "trace": trace,
+            }
+
         exact, left = exact_flags(self.n_sweeps), np.arange(self.n_sweeps)[::-1]
         kept, traced = exact & (left % KEEP_EVERY == 0), left % TRACE_EVERY == 0
-        means: dict[str, NDArray] = {}
-        trace = []
-        states = chain.sweeps(sampler, sampler.init(rng), rng, exact.tolist())
-        for sweep, state in enumerate(track(states, "Training", self.n_sweeps)):
-            if kept[sweep] or traced[sweep]:
+        for after in track(chain.sweeps(sampler, state, rng, exact[done:].tolist()), "Training", self.n_sweeps - done):
+            state = after
+            if kept[done] or traced[done]:
                 draw = sampler.read(state)
-            if traced[sweep]:
-                trace.append(self.summaries(sampler, draw))
-            if kept[sweep]:
-                draw["tag_totals_"] = draw.get("topic_tag_counts", np.zeros((self.n_topics, 0))).sum(1)
-                for name, value in (self._estimates(draw) | {"tag_totals_": draw["tag_totals_"]}).items():
+            if traced[done]:
+                summaries = self.summaries(sampler, draw)
+                trace.append([summaries["log_joint"], summaries["log_likelihood"]])
+            if kept[done]:
+                for name, value in self._estimates(draw).items():
                     means[name] = means.get(name, 0) + value / kept.sum()
-        traces = {
-            f"{name}_": np.array([entry[name] for entry in trace]) / n_tokens
-            for name in ("log_joint", "log_likelihood")
-        }
-        return (
-            means
-            | traces
-            | {"sweeps_": np.flatnonzero(traced) + 1, "priors_": self.priors(), "n_trained_": len(corpus)}
-        )
+            done += 1
+            checkpoint.offer(progress)
+        log_joint, log_likelihood = np.transpose(trace) / corpus.lengths.sum()
+        traces = {"log_joint_": log_joint, "log_likelihood_": log_likelihood, "sweeps_": np.flatnonzero(traced) + 1}
+        return means | traces | {"priors_": self.priors(), "n_trained_": len(corpus)}
 
-    def fit(self, X: Any, y: None = None) -> Self:
-        """Learn the topics of a `Corpus`, or of a table of counts."""
+    def fit(self, X: Any, y: None = None, checkpoint: PathLike | None = None) -> Self:
+        """Learn the topics of a `Corpus`, or of a table of counts.
+
+        With `checkpoint`, progress is saved to that file as it goes, and a fit that finds the file goes on from it.
+        """
         corpus = self._start_fit(X)
-        return self._finish_fit(corpus, **self._learn(corpus))
+        self._finish_fit(corpus, **self._learn(corpus, checkpoint))
+        if checkpoint:
+            Path(checkpoint).unlink(missing_ok=True)
+        return self
 
     def _sources(self) -> NDArray:
         return np.vstack([self.components_, self.background_]) if "gamma" in self.priors_ else self.components_

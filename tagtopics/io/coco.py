@@ -20,7 +20,7 @@ def read_coco(path: Path) -> list[Entry]:
     content = parse_json(read_text(path), str(path))
     where = str(path)
     try:
-        names = {category["id"]: str(category["name"]) for category in content["categories"]}
+        names = {category["id"]: category["name"].strip() for category in content["categories"]}
         folder = _photo_folder(path, content["images"][0]["file_name"])
         entries: dict[object, Entry] = {}
         for number, image in enumerate(content["images"], 1):

@@ -87,8 +87,10 @@ def _csv_rows(path: Path) -> Iterator[Row]:
 def parse_json(text: str, where: str) -> Any:
     try:
         return json.loads(text)
-    except (ValueError, RecursionError) as error:
-        raise InputError(f"{where}: not valid JSON, or nested too deeply: {error}.") from error
+    except ValueError as error:
+        raise InputError(f"{where}: not valid JSON: {error}.") from error
+    except RecursionError as error:
+        raise InputError(f"{where}: its JSON is nested too deeply.") from error
 
 
 def _json_rows(path: Path) -> Iterator[Row]:
