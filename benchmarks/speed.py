@@ -25,7 +25,7 @@ from tagtopics.estimators.base import exact_flags
 from tagtopics.features.links import tag_links
 from tagtopics.models import ctmb_log_joint
 from tagtopics.parallel import in_threads
-from tagtopics.samplers import chain
+from tagtopics.samplers import chain, wide
 from tagtopics.samplers.stream import Plan
 
 CORES, REPEATS = os.cpu_count(), 3
@@ -184,10 +184,20 @@ def linked(data):
     say("seconds, a network of 250,000 images", build=seconds, tags_an_image=tags.nnz / 250_000, links=len(links))
 
 
-SECTIONS = {section.__name__: section for section in (fits, rates, supervised, linked)}
+def gpu(data):
+    """The wide driver on JAX's default device. It needs no data, and runs only when it is named."""
+    rng = np.random.default_rng(0)
+    tags = rng.integers(300, size=(20_000, 4)).astype(str).tolist()
+    corpus = tt.Corpus(rng.multinomial(1000, rng.dirichlet(np.full(2000, 0.1), 20_000)), tags)
+    for kind in tt.LDA, tt.CTMB:
+        times = sweep_times(kind().sampler(corpus, Plan(wide, lanes=wide.LANES)), [True] * 5)
+        say(f"M tokens/s, {kind.__name__}, wide driver, {jax.devices()[0].device_kind}", exact=20 / np.median(times))
+
+
+SECTIONS = {section.__name__: section for section in (fits, rates, supervised, linked, gpu)}
 
 if __name__ == "__main__":
     warnings.filterwarnings("ignore", "The training result may differ")
     print(f"JAX {jax.__version__}, tomotopy {tomotopy.__version__} ({tomotopy.isa}), {CORES} cores")
-    for name in sys.argv[2:] or SECTIONS:
+    for name in sys.argv[2:] or list(SECTIONS)[:-1]:
         SECTIONS[name](Path(sys.argv[1]))

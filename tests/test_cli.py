@@ -87,6 +87,7 @@ def test_bad_input_exits_with_2_and_overwrites_nothing(run, home):
         ("train c.npz -o m.npz --omega 3", "ctmb does not have"),
         ("train c.npz -o m.npz --features sift", "already has 9 visual words"),
         ("train photos -o m.npz --features surf", "features must be one of"),
+        ("train photos -o m.npz --model ssrtm", "no photo has a category"),
         ("annotate c.npz photos", "is a corpus, not a model"),
         ("search none.npz --tags a", "none.npz: No such file"),
     ]:

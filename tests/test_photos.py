@@ -1,4 +1,5 @@
 import shutil
+import struct
 
 import numpy as np
 import pytest
@@ -51,8 +52,17 @@ def test_grey_sixteen_bit_and_transparent(tmp_path):
 
 def test_too_many_pixels_are_refused_before_decoding(tmp_path):
     Image.new("1", (20_000, 20_000)).save(tmp_path / "bomb.png")
-    with pytest.raises(tt.InputError, match="too many pixels"):
-        photos.load(tmp_path / "bomb.png", 100)
+    SCENE.save(tmp_path / "bomb.jpg")
+    sizes = (struct.pack(">HH", *size) for size in ((120, 160), (60_000, 60_000)))
+    (tmp_path / "bomb.jpg").write_bytes((tmp_path / "bomb.jpg").read_bytes().replace(*sizes, 1))
+    for path in tmp_path.iterdir():
+        with pytest.raises(tt.InputError, match="too many pixels"):
+            photos.load(path, 100)
+
+
+def test_a_200_megapixel_jpeg(tmp_path):
+    Image.new("L", (16_320, 12_240), 90).save(tmp_path / "phone.jpg")
+    assert (photos.load(tmp_path / "phone.jpg", 1200) == np.full((30, 40, 3), 90)).all()
 
 
 @pytest.mark.parametrize("features", descriptors.EXTRACTORS)

@@ -137,6 +137,12 @@ def test_the_same_seed_gives_the_same_fit_on_two_threads(themed):
         np.testing.assert_allclose(table.sum(-1), 1)
 
 
+@pytest.mark.parametrize("driver", ["plain", "wide"])
+def test_the_other_drivers_fit_too(themed, driver):
+    model, unseen = tt.CorrLDA(n_topics=3, n_sweeps=60, driver=driver).fit(themed()), themed(9, seed=1)
+    assert model.annotate(unseen, 2, "paper").groupby("image").tag.agg(set).tolist() == list(map(set, unseen.tags))
+
+
 def test_sample(themed):
     corpus, model = themed(6), tt.CTMB(n_topics=3)
     keep = ["image_topic_counts", "image_background_counts"]

@@ -52,6 +52,17 @@ def _candidates(topics: str | None) -> list[int]:
         raise InputError(f"--topics takes a whole number, or several such as 50,130,300; not {topics!r}.") from error
 
 
+def _check_source(estimator: Any, source: Path, folder_labels: bool, n_candidates: int) -> None:
+    """What would otherwise be reported only after the photos are extracted."""
+    from ..io.sources import list_photos
+
+    if n_candidates > 1 and not hasattr(estimator, "score"):
+        raise InputError("--topics takes several numbers only for ctmb, corrlda and lda.")
+    entries = list_photos(source, folder_labels) if hasattr(estimator, "predict") else None
+    if entries and not any(entry.labels for entry in entries):
+        raise InputError(f"{source}: no photo has a category. Add a labels column, or use --folder-labels.")
+
+
 def _checkpoint(estimator: Any, output: Path, resume: bool) -> dict[str, Path]:
     from ..estimators.topics import TopicModel
 
@@ -104,6 +115,7 @@ def train(
             estimator.set_params(omega=float(omega))
     for n_topics in (candidates := _candidates(topics)) or [estimator.n_topics]:
         estimator.set_params(n_topics=n_topics).check_settings()
+    _check_source(estimator, source, folder_labels, len(candidates))
     checkpoint = _checkpoint(estimator, output, resume)
 
     options: dict[str, Any] = {"folder_labels": folder_labels, "skip_unreadable": skip_unreadable}

@@ -39,6 +39,7 @@ class Estimator:
     random_state: int | None = 0
 
     name: ClassVar[str]
+    drivers: ClassVar[tuple[str, ...]] = ("batched", "plain")
 
     if TYPE_CHECKING:
 
@@ -81,7 +82,7 @@ class Estimator:
         params = self.get_params()
         check_number("n_topics", self.n_topics, 1, MAX_TOPICS, whole=True)
         check_number("n_sweeps", self.n_sweeps, 1, 10**7, whole=True)
-        check_choice("driver", self.driver, ("batched", "plain"))
+        check_choice("driver", self.driver, self.drivers)
         if self.random_state is not None:
             check_number("random_state", self.random_state, 0, 2**32 - 1, whole=True)
         for name in PRIORS:
@@ -115,10 +116,15 @@ class Estimator:
     def _rng(self, *purpose: int) -> np.random.Generator:
         return np.random.default_rng(np.random.SeedSequence(self.random_state, spawn_key=purpose))
 
-    def _plan(self, **changes: Any) -> "Plan":
-        from ..samplers import batched, plain, stream
+    def _plan(self, threads: int = 1, full_batches: bool = False) -> "Plan":
+        """With the topics fixed no batch is ever rejected, so batches may as well be full."""
+        from ..samplers import batched, plain, stream, wide
 
-        return stream.Plan(plain if self.driver == "plain" else batched, **changes)
+        check_choice("driver", self.driver, self.drivers)
+        driver = {"batched": batched, "plain": plain, "wide": wide}[self.driver]
+        if driver is wide:
+            threads, full_batches = 1, True
+        return stream.Plan(driver, threads, driver.LANES if full_batches else None)
 
     def sampler(self, corpus: Corpus, plan: "Plan", **options: Any) -> "Sampler":
         """The sampler for these settings."""

@@ -15,7 +15,7 @@ from ..features.links import frequent_tags
 from ..parallel import in_threads
 from ..progress import counter
 from . import labels
-from .regression import Looks
+from .evidence import Evidence, to_probabilities
 from .relational import INFERENCE_SWEEPS, Relational, Run, run_sweeps
 from .search import READOUTS, frame
 from .topics import smoothed
@@ -140,21 +140,6 @@ class Recogniser(Relational):
             "log_joint_": self._final_log_joint(own, run.state),
         }
 
-    def _evidence(self, corpus: Corpus, link_tags: list[str]) -> tuple[Any, Any]:
-        """What the default read-out sees beside the topics: root word shares, and tags as a unit vector."""
-        tags = corpus.tag_counts(link_tags).sign().astype(np.float32)
-        words = Looks.of(corpus.counts, np.zeros((len(corpus), 0)), dense=False).words
-        return words, (tags / np.sqrt(tags.sum(1).clip(1))[:, None]).astype(np.float32).tocsr()
-
-    @staticmethod
-    def _read_out(zbar: NDArray, words: Any, tags: Any, signs: NDArray) -> dict[str, Any]:
-        features = sparse.hstack([sparse.csr_array(np.sqrt(zbar, dtype=np.float32)), words, tags], "csr")
-        weights, intercept = labels.logistic(features, signs, 1.0)
-        visual = features.shape[1] - tags.shape[1]
-        typical = (features[:, :visual] @ weights[:visual])[signs != 0].mean()  # stands in for missing words
-        odds = np.log((signs > 0).sum() / (signs < 0).sum())
-        return {"readout_": weights, "offsets_": np.array([intercept, typical, odds])}
-
     def fit(self, X: Any, y: None = None) -> Self:
         """Learn every category of a `Corpus` against the others. Images whose labels are None are unlabelled."""
         from threadpoolctl import threadpool_limits
@@ -165,7 +150,7 @@ class Recogniser(Relational):
         etas, (_, n_linked, n_labelled) = self._fixed_etas(signs.shape[1]), self._stages()
         sampler, start = self._sampler(corpus.counts, self.network(corpus)), self._lda_topics(corpus)
         link_tags = frequent_tags(corpus, self.n_tags) if self.linked else []
-        evidence = self._evidence(whole, link_tags)
+        evidence = Evidence.of(whole, link_tags)
         n_chains = len(self._omegas()) + min(len(self._omegas()) - 1, signs.shape[1]) * (not self.transductive)
         work = n_chains * n_linked + signs.shape[1] * (SLDA_SWEEPS + n_labelled)
         with threadpool_limits(1), counter("Training categories", work) as advance:
@@ -175,13 +160,13 @@ class Recogniser(Relational):
             def category(i: int) -> dict[str, Any]:
                 own = self._fit_category(sampler, start, warm[omegas[i]], signs[:, i], omegas[i], etas[i], advance)
                 zbar = own.pop("zbar")
-                own |= self._read_out(zbar, *evidence, signs[:, i])
-                return own | {"margins": _margins(zbar, *evidence, own["eta_"], own["readout_"], own["offsets_"])}
+                own |= evidence.learn(zbar, signs[:, i])
+                return own | {"margins": evidence.margins(zbar, own["eta_"], own["readout_"], own["offsets_"])}
 
             each = list(in_threads(category, range(signs.shape[1]), self.n_jobs))
         fitted: dict[str, Any] = {name: np.array([own[name] for own in each]) for name in each[0]}
         exclusive = signs.shape[1] > 1 and bool(((signs[signs[:, 0] != 0] > 0).sum(1) == 1).all())
-        best, paper = (_probabilities(margins.T, exclusive) for margins in fitted.pop("margins").swapaxes(0, 1))
+        best, paper = (to_probabilities(margins.T, exclusive) for margins in fitted.pop("margins").swapaxes(0, 1))
         if self.transductive:
             fitted |= {"transduction_": best, "paper_transduction_": paper}
         if not (self.transductive and self.linked):
@@ -201,16 +186,16 @@ class Recogniser(Relational):
         """
         check_choice("readout", readout, READOUTS)
         corpus = self._unseen(X)
-        links, evidence = self._new_links(corpus), self._evidence(corpus, self.link_tags_)
+        links, evidence = self._new_links(corpus), Evidence.of(corpus, self.link_tags_)
         frozen = getattr(self, "image_topic_counts_", [None] * len(self.categories_))
 
         def category(i: int) -> NDArray:
             zbar = self._infer(corpus, links, self.components_[i], self.omega_[i], advance, frozen[i])
-            return _margins(zbar, *evidence, self.eta_[i], self.readout_[i], self.offsets_[i])[READOUTS.index(readout)]
+            return evidence.margins(zbar, self.eta_[i], self.readout_[i], self.offsets_[i])[READOUTS.index(readout)]
 
         with counter("Recognising", len(self.categories_) * INFERENCE_SWEEPS) as advance:
             margins = np.column_stack(list(in_threads(category, range(len(self.categories_)), self.n_jobs)))
-        return _probabilities(margins, self.exclusive_)
+        return to_probabilities(margins, self.exclusive_)
 
     def decide(self, probabilities: NDArray) -> NDArray:
         """The likeliest category if they exclude each other; else all that are more likely than not."""
@@ -243,19 +228,6 @@ class Recogniser(Relational):
             category=[self.categories_[i] for i in order.flat],
             probability=np.take_along_axis(probabilities, order, 1).ravel(),
         )
-
-
-def _margins(zbar: NDArray, words: Any, tags: Any, eta: NDArray, weights: NDArray, offsets: NDArray) -> NDArray:
-    """Log odds by each read-out. An image with no words looks typical."""
-    by_topic, by_word, by_tag = np.split(weights, [len(eta), len(eta) + words.shape[1]])
-    (intercept, typical, odds), has_words = offsets, zbar.any(1)
-    visual = np.where(has_words, np.sqrt(zbar) @ by_topic + words @ by_word, typical)
-    return np.array([intercept + visual + tags @ by_tag, np.where(has_words, zbar @ eta, odds)])
-
-
-def _probabilities(margins: NDArray, exclusive: bool) -> NDArray:
-    chances = np.exp(-np.logaddexp(0, -margins.clip(-500)))
-    return chances / chances.sum(1, keepdims=True) if exclusive else chances
 
 
 @dataclass(eq=False)

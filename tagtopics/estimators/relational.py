@@ -129,14 +129,13 @@ class Relational(Estimator):
         self, corpus: Corpus, links: NDArray, topics: NDArray, omega: float, advance: Any, frozen: NDArray | None = None
     ) -> NDArray:
         """Section 5.2: zbar for new images, with the topics fixed. As in training, the links come in second."""
-        from ..samplers import batched
         from ..samplers.rtm import Sampler
 
         if frozen is not None:  # keep only the training images that a link reaches
             reached = np.union1d(np.arange(len(corpus)), links[:, :2])
             frozen = frozen[reached[len(corpus) :] - len(corpus)]
             links = np.column_stack([np.searchsorted(reached, links[:, :2]), links[:, 2]])
-        alpha, plan, rng = self.settings_["alpha"], self._plan(lanes=batched.LANES), self._rng(12)
+        alpha, plan, rng = self.settings_["alpha"], self._plan(full_batches=True), self._rng(12)
         sampler = Sampler(corpus.counts, links, len(topics), alpha, 1, plan, topics, frozen)
         alone, linked = sampler.given(omega=0), sampler.given(omega=omega)
         start = run_sweeps(alone, alone.init(rng), rng, INFERENCE_SWEEPS // 2, advance)

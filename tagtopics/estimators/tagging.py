@@ -132,7 +132,7 @@ class CTMB(Tagger):
             visual words, the background's, a topic's tags, and an image's share of foreground.
         conditional: "paper" draws from Eqs. 2 and 3 as printed, which ignore the tags and miss the posterior.
         n_sweeps: passes over the corpus. The last quarter are exact, and averaged.
-        driver: "plain" is the token-by-token sampler, for teaching.
+        driver: "plain" is the token-by-token sampler, for teaching. "wide" runs on a GPU if JAX has one.
         n_jobs: threads. A fit is reproducible for a given number of them.
 
     >>> corpus = Corpus([[9, 8, 0, 0], [0, 0, 7, 9]] * 5, tags=[["sea"], ["grass"]] * 5)

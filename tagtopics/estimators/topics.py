@@ -49,6 +49,8 @@ class TopicModel(Estimator):
         log_likelihood_: Eq. 11 per visual word, likewise.
     """
 
+    drivers = ("batched", "plain", "wide")
+
     def priors(self) -> dict[str, float]:
         """The hyperparameters, as `tagtopics.models.ctmb` names them."""
         raise NotImplementedError
@@ -139,7 +141,7 @@ class TopicModel(Estimator):
 
     def _infer(self, counts: sparse.csr_array, tags: sparse.csr_array | None, n_sweeps: int) -> tuple[NDArray, NDArray]:
         """Section III-C: sweeps with the topics fixed. Returns theta, and each source's share of the next word."""
-        from ..samplers import batched, chain
+        from ..samplers import chain
         from ..samplers.ctmb import Sampler
 
         check_number("n_sweeps", n_sweeps, 1, 10**7, whole=True)
@@ -154,7 +156,7 @@ class TopicModel(Estimator):
         def run(index: int) -> tuple[NDArray, NDArray]:
             rows, rng = chunks[index], self._rng(2, index)
             own_tags = None if tags is None else tags[rows]
-            plan = self._plan(lanes=batched.LANES)
+            plan = self._plan(full_batches=True)
             sampler = Sampler(
                 counts[rows], own_tags, n_topics, conditional=conditional, plan=plan, fixed=fixed, **priors
             )

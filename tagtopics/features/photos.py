@@ -5,12 +5,25 @@ from pathlib import Path
 
 import numpy as np
 from numpy.typing import NDArray
-from PIL import Image, ImageOps
+from PIL import Image, ImageFile, ImageOps
+from PIL.JpegImagePlugin import JpegImageFile
 
 from ..errors import InputError
 
+MAX_JPEG_PIXELS = 500_000_000
 FORMATS = ("JPEG", "PNG", "WEBP", "TIFF", "BMP", "GIF")
 SUFFIXES = frozenset({".jpg", ".jpeg", ".jpe", ".jfif", ".png", ".webp", ".tif", ".tiff", ".bmp", ".gif"})
+
+
+def open_photo(path: Path) -> ImageFile.ImageFile:
+    """Pillow refuses 179 megapixels, which phones exceed. A JPEG shrinks as it is decoded, so it may be larger."""
+    with open(path, "rb") as file:
+        is_jpeg = file.read(3) == b"\xff\xd8\xff"
+    image = JpegImageFile(path) if is_jpeg else Image.open(path, formats=FORMATS)
+    if image.width * image.height > MAX_JPEG_PIXELS:
+        image.close()
+        raise Image.DecompressionBombError(f"The limit is {MAX_JPEG_PIXELS:,}.")
+    return image
 
 
 def _to_rgb(image: Image.Image) -> Image.Image:
@@ -26,7 +39,7 @@ def _to_rgb(image: Image.Image) -> Image.Image:
 def load(path: Path, max_pixels: int) -> NDArray:
     """Height x width x RGB, upright, scaled down to `max_pixels`. JPEGs shrink while they are decoded."""
     try:
-        with Image.open(path, formats=FORMATS) as image:
+        with open_photo(path) as image:
             scale = min(math.sqrt(max_pixels / (image.width * image.height)), 1)
             size = max(round(image.width * scale), 1), max(round(image.height * scale), 1)
             image.draft(None, size)

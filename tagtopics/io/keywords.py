@@ -8,7 +8,7 @@ from defusedxml import ElementTree
 from PIL import Image, IptcImagePlugin
 
 from ..errors import InputError
-from ..features.photos import FORMATS
+from ..features.photos import open_photo
 from .text import read_bytes, read_text, split_items
 
 MAX_BYTES = 1 << 24
@@ -44,7 +44,7 @@ def sidecar_tags(path: Path) -> list[str]:
 def embedded_tags(path: Path) -> list[str]:
     """Photo managers write the same keywords in several places. XMP is preferred, as it is always Unicode."""
     try:
-        with Image.open(path, formats=FORMATS) as image:
+        with open_photo(path) as image:
             xmp = image.info.get("xmp")
             if xmp and (tags := list(_xml_tags(xmp.encode() if isinstance(xmp, str) else xmp, path))):
                 return tags

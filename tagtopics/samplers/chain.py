@@ -9,7 +9,7 @@ import numpy as np
 from jax import Array, lax
 from numpy.typing import NDArray
 
-from .compiler import compiled, on_cpu
+from .compiler import compiled
 from .stream import Plan
 
 CHUNK_BYTES = 1 << 25  # of stacked states, so that memory does not grow with the number of draws
@@ -29,10 +29,10 @@ class Sampler(Protocol):
     def read(self, state: Any, assignments: bool = False) -> dict[str, NDArray]: ...
 
 
-def new_key(rng: np.random.Generator) -> Array:
+def new_key(rng: np.random.Generator, plan: Plan) -> Array:
     # Philox costs a third of JAX's default generator.
     bits: Any = rng.integers(1 << 32, size=2, dtype=np.uint32)
-    return jax.random.wrap_key_data(on_cpu(bits), impl="philox4x32")
+    return jax.random.wrap_key_data(plan.place(bits), impl="philox4x32")
 
 
 def sweeps(sampler: Sampler, state: Any, rng: np.random.Generator, exact: Sequence[bool]) -> Iterator[Any]:
@@ -47,7 +47,7 @@ def sweeps(sampler: Sampler, state: Any, rng: np.random.Generator, exact: Sequen
             return [call(jobs[0]), *(other.result() for other in others)]
 
         for flag in exact:
-            state = sampler.step(new_key(rng), state, sampler.data, sampler.plan.driver.sweep, flag, run)
+            state = sampler.step(new_key(rng, sampler.plan), state, sampler.data, sampler.plan.driver.sweep, flag, run)
             yield state
 
 
@@ -70,5 +70,7 @@ def draws(
     for start in range(0, len(gaps), chunk):
         wanted = gaps[start : start + chunk].astype(np.int32)
         counts = np.pad(wanted, (0, chunk - len(wanted)))
-        state, stack = advance(state, new_key(rng), sampler.data, counts, sampler.step, sampler.plan.driver.sweep)
+        state, stack = advance(
+            state, new_key(rng, sampler.plan), sampler.data, counts, sampler.step, sampler.plan.driver.sweep
+        )
         yield {name: values[: len(wanted)] for name, values in sampler.read(stack, assignments).items()}

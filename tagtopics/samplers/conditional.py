@@ -53,6 +53,7 @@ class Terms(NamedTuple):
     beta: Float[Array, " topics"]
     mass: Float[Array, " topics"]  # V beta
     share: Float[Array, " topics"]  # each topic's probability of this part of the vocabulary; 1 if it is whole
+    n_words: Int[Array, ""]  # V
     mixture: Int[Array, "images topics"] | None = None  # stands in for n_t: tags pick among the words' topics
     factor: Any = None
     slack: Float[Array, ""] | None = None  # added to every word's probability in proposals; see `batched.propose`

@@ -21,7 +21,7 @@ from numpy.typing import NDArray
 from scipy import sparse
 
 from . import lone, stream
-from .compiler import cells, on_cpu, take
+from .compiler import cells, take
 from .stream import Plan, Runner, Stream
 
 
@@ -174,12 +174,12 @@ class Sampler:
             (np.arange(self.words.width) < n_topics).astype(np.int32),
             lone.locate(lone_images, self.words, lengths, self.tags, n_tags) if self.tags else None,
         )
-        self.data = on_cpu(Data(*fields))
+        self.data = self.plan.place(Data(*fields))
 
     def state(self, word_topics: NDArray, tag_topics: NDArray | None = None) -> State:
         """The state with these topics, in corpus order. The background is topic T."""
         tags = self.tags.state(np.asarray(tag_topics)) if self.tags else None
-        return on_cpu(State(self.words.state(word_topics), tags))
+        return self.plan.place(State(self.words.state(word_topics), tags))
 
     def init(self, rng: np.random.Generator) -> State:
         """Uniform topics, half of the words in the background, and each tag following one of its image's words."""

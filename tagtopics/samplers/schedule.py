@@ -23,6 +23,7 @@ def wrapped(lengths: NDArray, lanes: int) -> tuple[NDArray, NDArray]:
     """Images end to end, cut into lanes. No lane is shorter than the longest image, so none meets itself in a step."""
     total = int(lengths.sum())
     steps = max(-(-total // lanes), int(lengths.max(initial=0)))
+    lanes = -(-total // steps) if total else 1
     slots = np.arange(steps * lanes, dtype=np.int32)
     slots[total:] = -1
     return slots.reshape(lanes, steps).T, np.array([0, steps])

@@ -17,7 +17,8 @@ from jax import Array
 from numpy.typing import NDArray
 from scipy import sparse
 
-from . import batched
+from . import batched, wide
+from .compiler import on_cpu
 from .conditional import WIDTH, Counts, Terms, Tokens
 from .schedule import bucket, padded_bounds, side_by_side, wrapped
 
@@ -41,6 +42,10 @@ class Plan(NamedTuple):
 
     def lanes_for(self, n_tokens: int) -> int:
         return min(self.lanes or max(n_tokens // TOKENS_PER_LANE, 1), self.driver.LANES)
+
+    def place(self, tree: Any) -> Any:
+        """Copy arrays to the driver's device: JAX's default for the wide one, and else the CPU."""
+        return jax.device_put(tree, may_alias=False) if self.driver is wide else on_cpu(tree)
 
 
 class Data(NamedTuple):
@@ -71,8 +76,8 @@ class Stream:
         fixed: NDArray | None = None,
         groups: list[list[int]] | None = None,
     ) -> None:
-        if plan.threads > 1 and (fixed is not None or groups is not None):
-            raise ValueError("Fixed topics and linked images are swept on one thread.")
+        if plan.threads > 1 and (fixed is not None or groups is not None or plan.driver is wide):
+            raise ValueError("Fixed topics, linked images and the wide driver take one thread.")
         self.n_images, self.n_words = counts.shape
         self.n_topics, self.n_tokens, self.fixed = len(alpha), int(counts.sum()), fixed
         self.threads = min(plan.threads, self.n_words)
@@ -85,9 +90,10 @@ class Stream:
         chosen = [block == b for b in range(self.threads**2)]
         blocks = [self._lay(image[c], counts.indices[c], counts.data[c], first[c], plan, groups) for c in chosen]
         steps = bucket(max(len(block[0]) for block in blocks), least=64 if plan.driver.LANES > 1 else 16)
+        lanes = min(bucket(blocks[0][0].shape[1], batched.LANES), plan.driver.LANES)
 
         def padded(array: NDArray, fill: int) -> NDArray:
-            extra = (0, steps - array.shape[0]), (0, plan.driver.LANES - array.shape[1])
+            extra = (0, steps - array.shape[0]), (0, lanes - array.shape[1])
             return np.pad(array, extra, constant_values=fill)
 
         self._numbers: list[list[NDArray]] = [[] for _ in range(self.threads)]
@@ -115,7 +121,7 @@ class Stream:
     def _terms(self, alpha: NDArray, beta: NDArray, n_words: int) -> Terms:
         ones = np.ones(self.n_topics)
         beta, mass = (beta, n_words * beta) if self.fixed is None else (0 * ones, ones)
-        columns: tuple = self.pad(alpha), self.pad(beta, 1), self.pad(mass, 1), self.pad(ones)
+        columns: tuple = self.pad(alpha), self.pad(beta, 1), self.pad(mass, 1), self.pad(ones), np.int32(n_words)
         return Terms(*columns)
 
     def pad(self, per_topic: NDArray, fill: float = 0) -> NDArray:

@@ -9,7 +9,7 @@ from hypothesis import example, given, settings
 from hypothesis import strategies as st
 from scipy import sparse
 
-from tagtopics.samplers import batched, chain, ctmb, rtm, schedule
+from tagtopics.samplers import batched, chain, ctmb, plain, rtm, schedule
 from tagtopics.samplers.compiler import compiled
 from tagtopics.samplers.links import adjacency
 from tagtopics.samplers.stream import Plan
@@ -93,7 +93,7 @@ def test_threads_give_what_the_pure_step_gives():
     start = partial(sampler.init, np.random.default_rng(0))
     state = start()
     pure = jax.jit(partial(ctmb.step, kernel=batched.sweep))(
-        chain.new_key(np.random.default_rng(1)), state, sampler.data
+        chain.new_key(np.random.default_rng(1), sampler.plan), state, sampler.data
     )
     (threaded,) = chain.sweeps(sampler, state, np.random.default_rng(1), [True])
     jax.tree.map(np.testing.assert_array_equal, pure, threaded)
@@ -107,7 +107,7 @@ def kernel_calls(sampler):
         return [job[0] for job in jobs]
 
     rng = np.random.default_rng(0)
-    sampler.step(chain.new_key(rng), sampler.init(rng), sampler.data, batched.sweep, True, record)
+    sampler.step(chain.new_key(rng, sampler.plan), sampler.init(rng), sampler.data, batched.sweep, True, record)
     return calls
 
 
@@ -133,3 +133,18 @@ def test_links_start_possible_among_very_short_images():
     zbar = sampler.read(sampler.init(rng))["image_topic_counts"] / 6
     s = np.minimum(zbar[links[:, 0]], zbar[links[:, 1]]).sum(1)
     assert (np.where(links[:, 2] > 0, s, 1 - s) > 1e-9).all()
+
+
+@pytest.mark.parametrize("driver", [batched, plain])
+def test_a_users_own_jax_settings_do_no_harm(driver):
+    """64-bit mode is usual beside NumPyro."""
+    words, links = sparse.csr_array(np.int32([[1, 0], [2, 3], [1, 1]])), np.array([[1, 2, 1]])
+    with jax.enable_x64(True), jax.numpy_rank_promotion("raise"):
+        for sampler in (
+            ctmb.Sampler(words, words, 3, 0.5, 0.5, 0.5, 0.5, 0.5, plan=Plan(driver, threads=2)),
+            ctmb.Sampler(words, words, 3, 0.5, 0.5, 0.5, plan=Plan(driver)),
+            rtm.Sampler(words, links, 3, 0.5, 0.5, Plan(driver)).given(np.array([1, -1, 0]), 2, None, 3.0),
+        ):
+            rng = np.random.default_rng(0)
+            (stack,) = chain.draws(sampler, sampler.init(rng), rng, np.ones(20, int), assignments=True)
+            assert len(np.unique(stack["word_topics"], axis=0)) > 5

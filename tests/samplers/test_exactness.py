@@ -5,7 +5,7 @@ import pytest
 from numpyro import handlers
 from scipy import stats
 
-from tagtopics.samplers import batched, chain, ctmb, plain, rtm
+from tagtopics.samplers import batched, chain, ctmb, plain, rtm, wide
 from tagtopics.samplers.stream import Plan
 from tagtopics.validation import SPECIFICATIONS, Builtin, validate
 from tagtopics.validation.density import Enumeration
@@ -37,7 +37,8 @@ def test_larger_corpora_with_full_batches(model):
     ("model", "changes", "plan"),
     [
         ("lda", {}, BATCHES._replace(threads=3)),
-        ("ctmb", {}, BATCHES),
+        ("ctmb", {}, Plan(wide, lanes=wide.LANES)),
+        ("lda", {"beta": 0.1}, Plan(wide, lanes=wide.LANES)),
         ("ssrtm", {"omega": 1.0}, BATCHES),
         ("ssrtm", {"omega": 0.3}, Plan(plain)),
     ],
@@ -110,13 +111,14 @@ def fixed_topic_draws(sampler, names):
     return {name: np.concatenate([stack[name] for stack in stacks]) for name in names}
 
 
-def test_unseen_images_with_tags():
+@pytest.mark.parametrize("plan", [BATCHES, Plan(wide, lanes=wide.LANES)], ids=["batched", "wide"])
+def test_unseen_images_with_tags(plan):
     p, rng = SPECIFICATIONS["ctmb"].tiny(), np.random.default_rng(1)
     sources, tag_topics = rng.dirichlet(np.ones(5), 3), rng.dirichlet(np.ones(3), 2)
     sites = {"phi_visual": sources[:2], "background": sources[2], "phi_tag": tag_topics}
     exact = Enumeration(handlers.condition(SPECIFICATIONS["ctmb"].function, sites), p)
     words, tags = bag(p["image_of_word"], p["words"], 5, 5), bag(p["image_of_tag"], p["tags"], 5, 3)
-    sampler = ctmb.Sampler(words, tags, 2, plan=BATCHES, fixed=(sources, tag_topics), **SPECIFICATIONS["ctmb"].priors)
+    sampler = ctmb.Sampler(words, tags, 2, plan=plan, fixed=(sources, tag_topics), **SPECIFICATIONS["ctmb"].priors)
     assert_passed(against_enumeration(exact, p, fixed_topic_draws(sampler, exact.sites), FALSE_ALARM))
 
 
