@@ -25,6 +25,7 @@ search m.npz --image {corel}/test/1001.jpeg
 search m.npz --image {corel}/test/1001.jpeg --tags sea
 evaluate m.npz {corel}/test.csv
 evaluate m.npz {corel}/test.csv --readout paper
+report m.npz -o m.html
 add m.npz {corel}/test.csv
 validate --out checks
 train {data}/mirflickr/photos.csv -o r.npz --model ssrtm

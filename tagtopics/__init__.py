@@ -17,5 +17,5 @@ __getattr__, __all__ = exports(
         ".io.sources": "read",
         ".validation.metrics": "evaluate",
     },
-    subpackages=("models", "validation"),
+    subpackages=("models", "report", "validation"),
 )

@@ -28,6 +28,7 @@ for command in (
     querying.recognize,
     querying.evaluate,
     checking.validate,
+    querying.report,
 ):
     app.command()(command)
 

@@ -80,6 +80,7 @@ def demo(
     """Draw some photos with careless tags, train on them, and score the results. Nothing is downloaded."""
     from ..estimators.tagging import CTMB
     from ..io.sources import read
+    from ..report.page import write_report
     from ..validation.scenes import write_scenes
 
     if out.exists() and not (out / MARK).exists() and any(out.iterdir()):
@@ -96,4 +97,6 @@ def demo(
     _refinement(model, truth)
     _search(model, unseen, out, truth)
     _recognition(model.corpus).save(out / "recognition.npz")
+    write_report(model, out / "report.html")
+    print(f"Open {out / 'report.html'} to browse the topics, tags and photos.")
     print(f"Try it yourself: tagtopics search {out / 'model.npz'} --tags water,sunset")

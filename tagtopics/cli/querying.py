@@ -6,7 +6,7 @@ from typing import Annotated, Any
 from typer import Argument, Option
 
 from ..errors import InputError
-from .options import FolderLabels, MaybeSource, Model, Readout, Skip, Source, check_output, open_model
+from .options import FolderLabels, MaybeSource, Model, Output, Readout, Skip, Source, check_output, open_model, say
 from .output import show, write_csv
 
 
@@ -112,3 +112,13 @@ def evaluate(
 
     fitted = open_model(model)
     show(metrics.evaluate(fitted, _read(source, fitted, skip_unreadable, folder_labels=folder_labels), readout))
+
+
+def report(model: Model, output: Output) -> None:
+    """Write one HTML file, which works offline, for browsing what a model has learned."""
+    from ..report.page import is_report, write_report
+
+    if not is_report(output):
+        check_output(output, None, model)
+    write_report(open_model(model), output)
+    say("Wrote %s", output)

@@ -1,4 +1,4 @@
-"""Pixels to local descriptors. An extractor returns one array of descriptors for each of its channels."""
+"""Pixels to local descriptors. An extractor returns one or more channels, each with its own visual words."""
 
 from collections.abc import Callable
 from functools import lru_cache
@@ -15,18 +15,23 @@ from . import photos
 SIFT_WINDOW = 6  # OpenCV's 4 x 4 cells span six keypoint sizes
 
 
-def _described(descriptors: NDArray | None) -> NDArray:
-    return np.empty((0, 128), np.float32) if descriptors is None else descriptors
+class Channel(NamedTuple):
+    places: NDArray  # patches x (x, y)
+    descriptors: NDArray
 
 
-def keypoint_sift(pixels: NDArray, affine: bool, most: int) -> list[NDArray]:
+NOTHING = Channel(np.empty((0, 2)), np.empty((0, 128), np.float32))
+
+
+def keypoint_sift(pixels: NDArray, affine: bool, most: int) -> list[Channel]:
     """SIFT at detected keypoints; with `affine`, in simulated camera tilts too (ASIFT, Morel and Yu)."""
     detector = cv2.SIFT.create()
     grey = cv2.cvtColor(pixels, cv2.COLOR_RGB2GRAY)
     if min(grey.shape) < 16:  # a tilted copy would have no pixels
-        return [_described(None)]
-    found = _described((cv2.AffineFeature.create(detector) if affine else detector).detectAndCompute(grey, None)[1])
-    return [found[np.linspace(0, len(found) - 1, min(len(found), most)).astype(int)]]
+        return [NOTHING]
+    keypoints, found = (cv2.AffineFeature.create(detector) if affine else detector).detectAndCompute(grey, None)
+    kept = np.linspace(0, len(keypoints) - 1, min(len(keypoints), most)).astype(int)
+    return [Channel(np.array([keypoints[i].pt for i in kept]), found[kept]) if len(kept) else NOTHING]
 
 
 @lru_cache(64)
@@ -37,16 +42,17 @@ def grid(height: int, width: int, patch: int, step: int) -> tuple[NDArray, list]
     return centres, [cv2.KeyPoint(float(x), float(y), patch / SIFT_WINDOW, 0) for x, y in centres]
 
 
-def dense_sift(pixels: NDArray, patch: int, step: int, blur: float = 1.6) -> list[NDArray]:
+def dense_sift(pixels: NDArray, patch: int, step: int, blur: float = 1.6) -> list[Channel]:
     """SIFT on a regular grid of patches."""
-    keypoints = grid(*pixels.shape[:2], patch, step)[1]
+    places, keypoints = grid(*pixels.shape[:2], patch, step)
     grey = cv2.cvtColor(pixels, cv2.COLOR_RGB2GRAY)
-    return [_described(cv2.SIFT.create(sigma=blur).compute(grey, keypoints)[1] if keypoints else None)]
+    return [Channel(places, cv2.SIFT.create(sigma=blur).compute(grey, keypoints)[1]) if keypoints else NOTHING]
 
 
-def _colour(lab: NDArray, patch: int, step: int, cells: int, chroma: float, texture: float, height: float) -> NDArray:
+def _colour(lab: NDArray, patch: int, step: int, cells: int, chroma: float, texture: float, height: float) -> Channel:
     """Mean Lab colour in each of a patch's cells x cells; how rough it is; how far down the photo. Each is weighted."""
-    x, y = grid(*lab.shape[:2], patch, step)[0].T
+    places = grid(*lab.shape[:2], patch, step)[0]
+    x, y = places.T
     means = cv2.blur(lab, (patch // cells, patch // cells))
     offsets = (2 * np.arange(cells) + 1 - cells) * patch // (2 * cells)
     colours = [
@@ -57,18 +63,19 @@ def _colour(lab: NDArray, patch: int, step: int, cells: int, chroma: float, text
         [cv2.Sobel(light, -1, 1, 0, ksize=1), cv2.Sobel(light, -1, 0, 1, ksize=1), cv2.Laplacian(light, -1) / 2]
     )
     roughness = np.sqrt(cv2.blur(np.abs(edges), (patch, patch))[y, x].clip(0))
-    return np.hstack([*colours, texture * roughness, height * y[:, None] / len(lab)], dtype=np.float32)
+    return Channel(places, np.hstack([*colours, texture * roughness, height * y[:, None] / len(lab)], dtype=np.float32))
 
 
-def dense_sift_and_colour(pixels: NDArray, sift: dict[str, Any], colours: list[dict[str, Any]]) -> list[NDArray]:
+def dense_sift_and_colour(pixels: NDArray, sift: dict[str, Any], colours: list[dict[str, Any]]) -> list[Channel]:
     """Dense root-SIFT (Arandjelovic and Zisserman), and a channel of colour words for each entry of `colours`."""
-    (shape,) = dense_sift(pixels, **sift)
+    ((places, shape),) = dense_sift(pixels, **sift)
     lab = cv2.cvtColor(pixels, cv2.COLOR_RGB2Lab).astype(np.float32)
-    return [np.sqrt(shape / np.maximum(shape.sum(1, keepdims=True), 1)), *(_colour(lab, **c) for c in colours)]
+    roots = np.sqrt(shape / np.maximum(shape.sum(1, keepdims=True), 1))
+    return [Channel(places, roots), *(_colour(lab, **c) for c in colours)]
 
 
 class Extractor(NamedTuple):
-    function: Callable[..., list[NDArray]]
+    function: Callable[..., list[Channel]]
     n_words: int
     settings: dict[str, Any]  # saved with each codebook, so changing these never alters an existing model
 
@@ -102,8 +109,14 @@ def extractor(name: str) -> Extractor:
     return EXTRACTORS[name]
 
 
-def describe(path: Path, settings: dict[str, Any]) -> list[NDArray]:
-    """A photo file's descriptors, by channel."""
+def patches(path: Path, settings: dict[str, Any]) -> tuple[NDArray, list[Channel]]:
+    """A photo file's pixels, as the extractor saw them, and its channels."""
     arguments = dict(settings)
     function = extractor(arguments.pop("name")).function
-    return function(photos.load(path, arguments.pop("max_pixels")), **arguments)
+    pixels = photos.load(path, arguments.pop("max_pixels"))
+    return pixels, function(pixels, **arguments)
+
+
+def describe(path: Path, settings: dict[str, Any]) -> list[NDArray]:
+    """A photo file's descriptors, by channel."""
+    return [channel.descriptors for channel in patches(path, settings)[1]]

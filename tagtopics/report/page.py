@@ -1,0 +1,104 @@
+"""A model as one HTML file. Everything is computed here and embedded; the page only arranges it."""
+
+import base64
+import io
+import json
+from contextlib import suppress
+from importlib.resources import files
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+from PIL import Image
+
+from .. import archive
+from ..corpus import Corpus
+from ..errors import InputError
+from ..estimators.index import best
+from ..estimators.search import Searchable
+from ..features import photos
+from ..parallel import in_threads
+from ..progress import track
+from . import figures
+from .regions import regions, top_tags
+
+MAX_PHOTOS = 1200  # an even sample of a larger collection, which bounds the file's size
+THUMBNAIL_PIXELS = 15_000
+START = b"<!doctype html>\n<!-- tagtopics report -->"
+
+
+def is_report(path: Path) -> bool:
+    with suppress(OSError), path.open("rb") as file:
+        return file.read(len(START)) == START
+    return False
+
+
+def _embedded(save: Any, kind: str) -> str:
+    save(buffer := io.BytesIO(), format=kind)
+    return f"data:image/{kind};base64,{base64.b64encode(buffer.getvalue()).decode()}"
+
+
+def _pictures(model: Any, path: Path | None) -> dict[str, Any]:
+    """A thumbnail and a map of topics; neither if the photo is no longer there."""
+    found: dict[str, Any] = {}
+    with suppress(InputError):
+        if path:
+            found["thumbnail"] = _embedded(Image.fromarray(photos.load(path, THUMBNAIL_PIXELS)).save, "jpeg")
+            cells = regions(model, path).cells(16)
+            found["map"] = np.where(cells.any(-1), cells.argmax(-1), -1).tolist()
+    return found
+
+
+def _ranked(scores: NDArray, top: int) -> list[list]:
+    return [[int(i), round(float(scores[i]), 3)] for i in best(scores, top)]
+
+
+def _topics(model: Any, rows: NDArray, shown: list[dict]) -> dict[str, Any]:
+    index = model.index()[rows]
+    likeness = index.image_scores(index, 0.5 if index.vocabulary else 0, "best") - np.eye(len(rows))
+    for own, scores in zip(shown, likeness, strict=True):
+        own["similar"] = _ranked(scores, min(8, len(rows) - 1))
+    if index.vocabulary:
+        for i, own in enumerate(shown):
+            chances = index.blend(index.regressed[[i]].toarray(), index.probabilities(slice(i, i + 1)))[0]
+            own["likely"] = [[index.vocabulary[tag], score] for tag, score in _ranked(chances, 12)]
+        numbered = index.corpus.replace(names=range(len(rows)))
+        for number, tag, score, action in model.refine(numbered).itertuples(index=False):
+            shown[int(number)].setdefault(action, []).append([tag, round(score, 3)])
+    shares = model.theta_.mean(0)
+    topics = [
+        {"share": round(share, 4), "tags": top_tags(model, topic, 4), "photos": _ranked(index.theta[:, topic], 8)}
+        for topic, share in enumerate(shares)
+    ]
+    return {"topics": topics, "convergence": _embedded(figures.convergence(model).savefig, "png")}
+
+
+def _network(model: Any, rows: NDArray, shown: list[dict]) -> dict[str, Any]:
+    place = dict(zip(rows.tolist(), range(len(rows)), strict=True))
+    for i, j, sign in model.links_[np.isin(model.links_[:, :2], rows).all(1)].tolist():
+        for own, other in (i, j), (j, i):
+            shown[place[own]].setdefault("positive" if sign > 0 else "negative", []).append([place[other], None])
+    if not hasattr(model, "categories_"):
+        return {}
+    probabilities = model.transduction_[rows] if model.transductive else model.predict_proba(model.corpus[rows])
+    for own, chances in zip(shown, probabilities, strict=True):
+        own["chances"] = chances.round(3).tolist()
+    return {"categories": model.categories_}
+
+
+def write_report(model: Any, path: archive.PathLike) -> None:
+    """Write a page for browsing a fitted model. It holds thumbnails of the photos, so share it as you would them."""
+    corpus: Corpus = model.corpus
+    rows = np.unique(np.linspace(0, len(corpus) - 1, min(len(corpus), MAX_PHOTOS)).round().astype(int))
+    pictures = in_threads(lambda row: _pictures(model, corpus.path(row)), rows, model.n_jobs)
+    shown = [
+        {"name": corpus.names[row], "tags": corpus.tags[row], "labels": corpus.labels[row], **own}
+        for own, row in zip(track(pictures, "Drawing photos", len(rows)), rows, strict=True)
+    ]
+    content = (_topics if isinstance(model, Searchable) else _network)(model, rows, shown)
+    content |= {"title": f"{type(model).__name__}, {model.n_topics} topics", "total": len(corpus), "photos": shown}
+    # With no "<", nothing in a tag can end the script element that holds it.
+    data = json.dumps(content, separators=(",", ":")).replace("<", "\\u003c")
+    with archive.replacing(path) as file:
+        file.write(files(__package__).joinpath("page.html").read_text("utf-8").replace("DATA", data, 1).encode())

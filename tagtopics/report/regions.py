@@ -1,0 +1,50 @@
+"""Where in a photo each topic lies."""
+
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ..errors import InputError
+from ..estimators.topics import TopicModel
+from ..features.descriptors import patches
+
+EM_STEPS = 20
+
+
+class Regions(NamedTuple):
+    pixels: NDArray
+    places: NDArray  # words x (x, y)
+    sources: NDArray  # words x topics, then the background: each word's probabilities
+
+    def cells(self, across: int) -> NDArray:
+        """Rows x columns x sources: the words' probabilities, summed over a grid."""
+        height, width = self.pixels.shape[:2]
+        shape = np.maximum(np.rint(np.array([height, width]) * across / max(height, width)), 1).astype(int)
+        row, column = np.clip(self.places[:, ::-1] * shape // (height, width), 0, shape - 1).astype(int).T
+        sums = np.zeros((*shape, self.sources.shape[1]))
+        np.add.at(sums, (row, column), self.sources)
+        return sums
+
+
+def regions(model: Any, photo: Path) -> Regions:
+    """The photo's mixture is found by a few steps of EM, which is enough for a picture and needs no sampler."""
+    if not isinstance(model, TopicModel) or model.codebook is None:
+        raise InputError("Pictures of topics need CTMB, CorrLDA or LDA, trained on photos.")
+    pixels, channels = patches(Path(photo), model.codebook.settings)
+    likelihoods = model._sources().T[model.codebook.words([channel.descriptors for channel in channels])]
+    mixture = np.ones(likelihoods.shape[1])
+    for _ in range(EM_STEPS):
+        sources = likelihoods * mixture
+        sources /= sources.sum(1, keepdims=True)
+        mixture = sources.sum(0) + model.priors_["alpha"]
+    return Regions(pixels, np.vstack([channel.places for channel in channels]), sources)
+
+
+def top_tags(model: Any, topic: int, top: int = 3) -> list[str]:
+    """Those that are at least a quarter as likely as its first."""
+    if not getattr(model, "tags_", None):
+        return []
+    own = model.topic_tags_[topic]
+    return [model.tags_[tag] for tag in np.argsort(-own)[:top] if own[tag] >= own.max() / 4]
