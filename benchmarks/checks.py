@@ -1,6 +1,6 @@
 """How the validation checks behave: which catch each planted fault, and how often they fail a correct sampler.
 
-python benchmarks/checks.py faults | seeds [N] | printed
+python benchmarks/checks.py faults | seeds [N [CHECK ...]] | printed
 """
 
 import sys
@@ -21,9 +21,10 @@ def faults():
         print("|", name, "|", " | ".join("" if result.passed else "caught" for result in results), "|", flush=True)
 
 
-def seeds(n="20"):
+def seeds(n="20", *checks):
+    checks = checks or [*STATISTICAL, "recovery", "fit", "held_out"]
+
     def run(model):
-        checks = [*STATISTICAL, "recovery", "fit", "held_out"]
         return table(result for seed in range(1, int(n) + 1) for result in validate(model, checks=checks, seed=seed))
 
     rows = pd.concat(Parallel(-1)(map(delayed(run), SPECIFICATIONS)))
@@ -43,7 +44,7 @@ def printed():
             return_inverse=True,
         )[1]
         for label, own in (name, sampler), ("as built", type(sampler)()):
-            visited = exact.index(own.run(problem, np.random.default_rng(0), [100] + [1] * 99_999))
+            visited = exact.index(own.scanned().run(problem, np.random.default_rng(0), [100] + [1] * 99_999))
             found = np.bincount(kinds[visited], minlength=kinds.max() + 1) / len(visited)
             print(
                 f"{model}, {label}: {np.abs(found - np.bincount(kinds, exact.probability)).sum() / 2:.3f}", flush=True

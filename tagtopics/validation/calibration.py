@@ -13,6 +13,8 @@ GEWEKE_SIZE = 120, 6  # images, and words in the longest: many short images fill
 ROUNDS, SWEEPS = 6, 4
 RANKS = 4
 MAX_THIN = 16
+WARMUP = 8  # thinning intervals
+MARGIN = 2  # some corpora mix more slowly than the pilot's
 
 
 def geweke(specification: Specification, subject: Subject, study: Study) -> Result:
@@ -65,18 +67,18 @@ def calibration(specification: Specification, subject: Subject, study: Study) ->
         n: autocorrelation_time(s)
         for n, s in summaries(pilot | subject.run(pilot, study.rng, [50] + [1] * 749)).items()
     }
-    thin = int(np.clip(np.ceil(max(times.values())), 2, MAX_THIN * study.effort**0.5))
+    thin = int(np.clip(np.ceil(MARGIN * max(times.values())), 2, MAX_THIN * study.effort**0.5))
     ranks: dict[str, list[int]] = {name: [] for name in truth}
     for i in range(n_replicates):
         problem = shape | pick(sites, i, OBSERVED)
         for name, draws in summaries(
-            problem | subject.run(problem, study.rng, [4 * thin] + [thin] * (RANKS - 1))
+            problem | subject.run(problem, study.rng, [WARMUP * thin] + [thin] * (RANKS - 1))
         ).items():
             ranks[name].append((draws < truth[name][i]).sum() + study.rng.integers((draws == truth[name][i]).sum() + 1))
 
     scores, uniform = {}, np.arange(RANKS + 1) - RANKS / 2
     for name, found in ranks.items():
-        for moment, power in [("mean", 1)] + [("spread", 2)] * (times[name] <= thin):
+        for moment, power in [("mean", 1)] + [("spread", 2)] * (MARGIN * times[name] <= thin):
             excess = np.mean((np.array(found) - RANKS / 2) ** power) - np.mean(uniform**power)
             scores[f"{name}: {moment}"] = float(excess / stats.tstd(uniform**power, ddof=0) * np.sqrt(n_replicates))
     histograms = {name: np.bincount(found, minlength=RANKS + 1) for name, found in ranks.items()}

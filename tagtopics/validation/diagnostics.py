@@ -123,7 +123,7 @@ def _estimator(specification: Specification, rng: np.random.Generator) -> tuple[
 def fit_check(specification: Specification, subject: Subject, study: Study) -> list[Result]:
     """`diagnose`, on a corpus that the model has simulated."""
     model, corpus = _estimator(specification, study.rng)
-    return diagnose(model, corpus, draws=study.times(400), thin=8, false_alarm=study.false_alarm)
+    return diagnose(model, corpus, draws=study.times(300), warmup=1000, thin=25, false_alarm=study.false_alarm)
 
 
 def held_out_check(specification: Specification, subject: Subject, study: Study) -> Result | None:
