@@ -21,8 +21,13 @@ from numpy.typing import NDArray
 from scipy import sparse
 
 from . import lone, stream
-from .compiler import cells, take
+from .compiler import cells, stage, take
 from .stream import Plan, Runner, Stream
+
+
+def _log_growth(n: Array) -> Array:
+    """log((n + 1) / n), or 0 at n = 0. `log1p` is twice as slow."""
+    return jnp.log((n + 1) / jnp.maximum(n, 1))
 
 
 class Tagging(NamedTuple):
@@ -35,29 +40,37 @@ class Tagging(NamedTuple):
     n_tags: Array  # by image: M
     tag_counts: Array | None = None  # images x topics: m_t
 
-    def log_factor(self, image_counts: Array, image: Array, old: Array, topic: Array) -> Array:
-        n1 = jnp.maximum(take(self.n_words, image) - 1 - cells(image_counts, image, self.n_topics), 0)
-        foreground = topic != self.n_topics
-        switch = jnp.where(foreground, jnp.log((n1 + self.gamma) / (n1 + self.n_topics * self.alpha)), 0)
-        if self.tag_counts is None:
-            return switch
-        n_tags = take(self.n_tags, image)
-        n_t, m_t = cells(image_counts, image, topic), cells(self.tag_counts, image, topic)
-        n_old, m_old = cells(image_counts, image, old), cells(self.tag_counts, image, old)
+    def log_factor(self, image_counts: Array, image: Array, old: Array, topics: tuple[Array, ...]) -> list[Array]:
+        """For each of `topics`. The look-ups are one stage, which leaves the arithmetic free to be vectorised."""
 
-        # log C, less sum_s m_s log(n_s / N1) over the topics that keep a word, which no choice changes.
-        to_topic = m_t * jnp.log1p(jnp.where(n_t > 0, 1 / n_t, 0)) - n_tags * jnp.log1p(jnp.where(n1 > 0, 1 / n1, 0))
-        to_background = jnp.where(n1 > 0, 0, -n_tags * jnp.log(self.n_topics))
-        # C is 0 if a tag's topic is left with no word while the image has foreground words.
-        stranded = jnp.where(n1 > 0, jnp.where(n_old == 0, m_old, 0), jnp.where(foreground, n_tags, 0))
-        rescued = jnp.where(n_t == 0, m_t, 0)
-        return jnp.where(rescued < stranded, -jnp.inf, switch + jnp.where(foreground, to_topic, to_background))
+        @stage
+        def look_up() -> tuple:
+            n1 = jnp.maximum(take(self.n_words, image) - 1 - cells(image_counts, image, self.n_topics), 0)
+            n = [cells(image_counts, image, topic) for topic in (old, *topics)]
+            m = [0 * n1 if self.tag_counts is None else cells(self.tag_counts, image, t) for t in (old, *topics)]
+            return n1, take(self.n_tags, image), n, m
+
+        n1, n_tags, (n_old, *n), (m_old, *m) = look_up()
+
+        def one(topic: Array, n_t: Array, m_t: Array) -> Array:
+            # log C leaves out sum_s m_s log(n_s / N1) over the topics that keep a word, which no choice changes.
+            switch = jnp.log((n1 + self.gamma) / (n1 + self.n_topics * self.alpha))
+            to_topic = switch + m_t * _log_growth(n_t) - n_tags * _log_growth(n1)
+            to_background = jnp.where(n1 > 0, 0, -n_tags * jnp.log(self.n_topics))
+            # C is 0 if a tag's topic is left with no word while the image has foreground words.
+            foreground = topic != self.n_topics
+            stranded = jnp.where(n1 > 0, jnp.where(n_old == 0, m_old, 0), jnp.where(foreground, n_tags, 0))
+            rescued = jnp.where(n_t == 0, m_t, 0)
+            return jnp.where(rescued < stranded, -jnp.inf, jnp.where(foreground, to_topic, to_background))
+
+        return list(map(one, topics, n, m))
 
     def enter(self, image_counts: Array, group: Array, image: Array) -> None:
         return None
 
     def log_ratio(self, memo: None, image_counts: Array, image: Array, old: Array, new: Array) -> tuple[Array, None]:
-        return self.log_factor(image_counts, image, old, new) - self.log_factor(image_counts, image, old, old), None
+        after, before = self.log_factor(image_counts, image, old, (new, old))
+        return after - before, None
 
     def leave(self, memo: None, moved: Array) -> None:
         return None
