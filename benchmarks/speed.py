@@ -21,7 +21,7 @@ from sklearn.linear_model import LogisticRegression  # noqa: F401 (imported here
 from sklearn.metrics import roc_auc_score
 
 import tagtopics as tt
-from tagtopics.estimators.base import exact_flags
+from tagtopics.estimators.training import exact_flags
 from tagtopics.features.links import tag_links
 from tagtopics.models import ctmb_log_joint
 from tagtopics.parallel import in_threads

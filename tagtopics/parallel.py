@@ -1,4 +1,4 @@
-"""Threads. JAX, OpenCV, Pillow and BLAS all release the GIL."""
+"""Work side by side, through joblib. Threads suffice, as JAX, OpenCV, Pillow and BLAS all release the GIL."""
 
 from collections.abc import Callable, Iterable, Iterator
 from typing import TypeVar
@@ -25,3 +25,10 @@ def in_threads(function: Callable[[Item], Result], items: Iterable[Item], n_jobs
     from joblib import Parallel, delayed
 
     return Parallel(n_threads(n_jobs), backend="threading", return_as="generator")(map(delayed(function), items))
+
+
+def spread(function: Callable[[Item], Result], items: Iterable[Item], n_jobs: int | None) -> Iterator[Result]:
+    """`in_threads`, unless the user has chosen processes or a cluster with `joblib.parallel_config`."""
+    from joblib import Parallel, delayed
+
+    return Parallel(n_threads(n_jobs), prefer="threads", return_as="generator")(map(delayed(function), items))

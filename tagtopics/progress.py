@@ -20,18 +20,27 @@ def track(items: Iterable[Item], what: str, total: int | None = None) -> Iterabl
     return _bar(items, what, total)
 
 
+class _Advance:
+    def __init__(self, bar: Any = None) -> None:
+        self.bar, self.over = bar, False
+
+    def __reduce__(self) -> tuple:
+        """A joblib worker in another process has no bar."""
+        return _Advance, ()
+
+    def __call__(self, amount: float) -> None:
+        if self.over:
+            raise KeyboardInterrupt
+        if self.bar is not None:
+            self.bar.update(min(amount, self.bar.total - self.bar.n))
+
+
 @contextmanager
 def counter(what: str, total: int) -> Iterator[Callable[[float], None]]:
     """For work on threads: they call `advance(amount)`, which also stops them once the caller has left."""
-    over = False
-
-    def advance(amount: float) -> None:
-        if over:
-            raise KeyboardInterrupt
-        bar.update(min(amount, total - bar.n))
-
     with _bar(None, what, total) as bar:
+        advance = _Advance(bar)
         try:
             yield advance
         finally:
-            over = True
+            advance.over = True

@@ -9,6 +9,7 @@ import tagtopics as tt
 from tagtopics.validation.scenes import write_scenes
 
 os.environ["TQDM_DISABLE"] = "1"
+os.environ["JAX_NUM_CPU_DEVICES"] = "3"  # an odd number, which divides no table
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=30)
 settings.load_profile("seeded")
 

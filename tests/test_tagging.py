@@ -7,8 +7,8 @@ from sklearn.model_selection import GridSearchCV
 from sklearn.pipeline import make_pipeline
 
 import tagtopics as tt
-from tagtopics.estimators import checkpoint, regression
-from tagtopics.samplers import chain
+from tagtopics.estimators import index, regression
+from tagtopics.samplers import batched, wide
 
 READOUTS = pytest.mark.parametrize("readout", ["best", "paper"])
 
@@ -137,7 +137,7 @@ def test_the_same_seed_gives_the_same_fit_on_two_threads(themed):
         np.testing.assert_allclose(table.sum(-1), 1)
 
 
-@pytest.mark.parametrize("driver", ["plain", "wide"])
+@pytest.mark.parametrize("driver", ["plain", "wide", "sharded"])
 def test_the_other_drivers_fit_too(themed, driver):
     model, unseen = tt.CorrLDA(n_topics=3, n_sweeps=60, driver=driver).fit(themed()), themed(9, seed=1)
     assert model.annotate(unseen, 2, "paper").groupby("image").tag.agg(set).tolist() == list(map(set, unseen.tags))
@@ -173,27 +173,20 @@ def test_in_scikit_learn(themed):
     assert clone(tt.SSRTM(omega=3)).get_params() == tt.SSRTM(omega=3).get_params()
 
 
-@pytest.mark.parametrize("stop", [3, 19])
-def test_an_interrupted_fit_resumes_to_the_same_result(themed, tmp_path, monkeypatch, stop):
-    corpus, model, path = themed(300, length=300), tt.CTMB(3, n_sweeps=22, n_jobs=2), tmp_path / "checkpoint"
-    unbroken = clone(model).fit(corpus)
-    monkeypatch.setattr(checkpoint, "EVERY", 0)
-    monkeypatch.setattr(checkpoint, "COST", np.inf)
-    sweeps, seen = chain.sweeps, []
+@pytest.mark.parametrize("mu", [0, 0.5])
+def test_a_shortlist_finds_what_a_full_search_finds(model, themed, monkeypatch, mu):
+    query = themed(1, seed=1)
+    everything = model.search(query, mu=mu, top=1)
+    monkeypatch.setattr(index, "EXHAUSTIVE", 0)
+    monkeypatch.setattr(index, "SHORTLIST", 25)
+    assert len(model.index().nearest(model.index(query), mu, "best", 1)[0]) == 25
+    shortlisted = model.search(query, mu=mu, top=1)
+    assert shortlisted.image.equals(everything.image)
+    np.testing.assert_allclose(shortlisted.score, everything.score, rtol=1e-5)
 
-    def interrupted(*arguments):
-        for state in sweeps(*arguments):
-            seen.append(state)
-            if len(seen) == stop + 1:
-                raise KeyboardInterrupt
-            yield state
 
-    monkeypatch.setattr(chain, "sweeps", interrupted)
-    with pytest.raises(KeyboardInterrupt):
-        model.fit(corpus, checkpoint=path)
-    with pytest.raises(tt.InputError, match="not a checkpoint of this corpus"):
-        model.fit(corpus[1:], checkpoint=path)
-    model.fit(corpus, checkpoint=path)
-    assert (len(seen), path.exists()) == (23, False)
-    for name in "components_", "topic_tags_", "theta_", "log_joint_":
-        np.testing.assert_array_equal(getattr(model, name), getattr(unbroken, name))
+def test_a_large_corpus_goes_to_a_gpu_if_there_is_one(monkeypatch):
+    assert tt.CTMB().plan(10_000).driver is batched
+    monkeypatch.setattr("jax.default_backend", lambda: "gpu")
+    assert [tt.CTMB().plan(size).driver for size in (100, 10_000)] == [batched, wide]
+    assert tt.SSRTM().plan(10_000).driver is batched

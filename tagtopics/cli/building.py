@@ -1,5 +1,6 @@
 """Commands that write a corpus or a model."""
 
+import re
 from contextlib import suppress
 from pathlib import Path
 from typing import Annotated, Any
@@ -63,19 +64,36 @@ def _check_source(estimator: Any, source: Path, folder_labels: bool, n_candidate
         raise InputError(f"{source}: no photo has a category. Add a labels column, or use --folder-labels.")
 
 
-def _checkpoint(estimator: Any, output: Path, resume: bool) -> dict[str, Path]:
-    from ..estimators.topics import TopicModel
-
+def _checkpoint(output: Path, resume: bool) -> Path:
     path = output.with_name(output.name + ".checkpoint")
-    if not isinstance(estimator, TopicModel):
-        if resume:
-            raise InputError("--resume works for ctmb, corrlda and lda. The other models write no checkpoints.")
-        return {}
     if path.exists() and not resume:
         raise InputError(f"{path} holds an interrupted run. Add --resume to go on with it, or remove that file.")
     if resume:
         say("Going on from %s." if path.exists() else "There is no %s, so training starts afresh.", path)
-    return {"checkpoint": path}
+    return path
+
+
+def _place(coordinator: str | None, share: str | None) -> tuple[int, int] | None:
+    """This process's number, from 0, and how many there are."""
+    if coordinator is None and share is None:
+        return None
+    match = re.fullmatch(r"(\d{1,4})/(\d{1,4})", share or "")
+    if not match or not 1 <= int(match[1]) <= int(match[2]) or not re.fullmatch(r".+:\d+", coordinator or ""):
+        raise InputError("Several processes need both --coordinator HOST:PORT and --share, such as 1/2 or 2/2.")
+    return int(match[1]) - 1, int(match[2])
+
+
+def _start_devices(jobs: int, coordinator: str | None, place: tuple[int, int] | None) -> None:
+    import jax
+
+    from ..parallel import n_threads
+
+    jax.config.update("jax_num_cpu_devices", n_threads(jobs))
+    if place:
+        say("Waiting for all %d processes at %s.", place[1], coordinator)
+        # JAX would otherwise listen on every interface.
+        options: dict[str, Any] = {"coordinator_bind_address": coordinator, "cluster_detection_method": "deactivate"}
+        jax.distributed.initialize(coordinator, place[1], place[0], **options)
 
 
 def train(
@@ -90,6 +108,10 @@ def train(
     words: Words = None,
     sweeps: Annotated[int | None, Option(help="Passes of the sampler over the photos.")] = None,
     omega: Annotated[str | None, Option(help="The weight of the links, or cv to cross-validate it.")] = None,
+    learn_priors: Annotated[bool, Option("--learn-priors", help="Estimate the priors from the photos.")] = False,
+    driver: Annotated[str, Option(help="auto, batched, wide (for a GPU), sharded (all devices) or plain.")] = "auto",
+    coordinator: Annotated[str | None, Option(help="With several processes, the first one's HOST:PORT.")] = None,
+    share: Annotated[str | None, Option(help="Which of them this is, such as 2/4. SOURCE is its share.")] = None,
     resume: Annotated[bool, Option("--resume", help="Go on from where an interrupted run had got to.")] = False,
     seed: Seed = 0,
     jobs: Jobs = -1,
@@ -104,7 +126,13 @@ def train(
     check_choice("--model", model.lower(), MODELS)
     check_choice("--choose-by", choose_by, ("held_out", "log_likelihood"))
     check_output(output, "model", source)
-    estimator: Any = MODELS[model.lower()]().set_params(random_state=seed, n_jobs=jobs)
+    if place := _place(coordinator, share):
+        check_choice("With several processes, --model", model.lower(), ("ctmb", "corrlda", "lda"))
+        if len(_candidates(topics)) > 1 or driver not in ("auto", "sharded"):
+            raise InputError("Several processes take one number of topics, and the sharded driver.")
+        driver = "sharded"
+    estimator: Any = MODELS[model.lower()]()
+    estimator.set_params(random_state=seed, n_jobs=jobs, learn_priors=learn_priors, driver=driver)
     if sweeps is not None:
         estimator.set_params(n_sweeps=sweeps)
     if omega is not None:
@@ -116,18 +144,20 @@ def train(
     for n_topics in (candidates := _candidates(topics)) or [estimator.n_topics]:
         estimator.set_params(n_topics=n_topics).check_settings()
     _check_source(estimator, source, folder_labels, len(candidates))
-    checkpoint = _checkpoint(estimator, output, resume)
+    checkpoint = _checkpoint(output, resume)
 
     options: dict[str, Any] = {"folder_labels": folder_labels, "skip_unreadable": skip_unreadable}
     corpus = read(source, features, words, n_jobs=jobs, random_state=seed, **options)
     say("Read %s: %s", source, corpus)
     if hasattr(estimator, "annotate") and not corpus.tag_vocabulary:
         say("No photo has tags, so this model will search by image only.")
+    if driver == "sharded":
+        _start_devices(jobs, coordinator, place)
     if len(candidates) > 1:
         table = choose_topics(estimator, corpus, candidates)
         estimator.set_params(n_topics=int(table[choose_by].idxmax()))
         say("%s", table.reset_index().to_string(index=False))
-    estimator.fit(corpus, **checkpoint).save(output)
+    estimator.fit(corpus, checkpoint=checkpoint).save(output)
     say("Wrote %s: %s with %d topics", output, type(estimator).__name__, estimator.n_topics)
 
 

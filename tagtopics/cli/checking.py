@@ -20,23 +20,29 @@ def _write(results: list, out: Path) -> None:
         result.plot().savefig(out / f"{result.model}-{result.check}.png")
 
 
-def _samplers(model: str | None, effort: float, false_alarm: float, seed: int, jobs: int) -> list:
+def _samplers(model: str | None, driver: str, effort: float, false_alarm: float, seed: int, jobs: int) -> list:
     from joblib import Parallel, delayed
 
     from ..estimators.loading import MODELS
     from ..parallel import n_threads
     from ..progress import track
     from ..validation import suite
+    from ..validation.subjects import Builtin
 
-    names = list(MODELS) if model is None else [model.lower()]
-    check_choice("--model", names[0], MODELS)
-    calls = (delayed(suite.validate)(name, effort=effort, false_alarm=false_alarm, seed=seed) for name in names)
+    check_choice("--driver", driver, ("batched", "wide", "sharded"))
+    able = [name for name, kind in MODELS.items() if driver in kind.drivers]
+    names = able if model is None else [model.lower()]
+    check_choice("--model", names[0], able)
+    sampler, jobs = (None, jobs) if driver == "batched" else (Builtin(MODELS["lda"](driver=driver).plan()), 1)
+    options = {"effort": effort, "false_alarm": false_alarm, "seed": seed}
+    calls = (delayed(suite.validate)(name, sampler, **options) for name in names)
     each = Parallel(min(n_threads(jobs), len(names)), return_as="generator")(calls)  # processes: tracing holds the GIL
     return [result for results in track(each, "Validating", len(names)) for result in results]
 
 
 def validate(
     model: Annotated[str | None, Option(help="One model's name; by default all seven.")] = None,
+    driver: Annotated[str, Option(help="batched; or wide or sharded, which run on a GPU if JAX has one.")] = "batched",
     out: Annotated[Path | None, Option(help="A folder for a plot of each check, and results.json.")] = None,
     effort: Annotated[float, Option(min=0.25, help="Multiplies the draws and replicates: 10 or more for a study.")] = 1,
     false_alarm: Annotated[float, Option(help="The chance that one statistical check fails a right sampler.")] = 0.001,
@@ -61,7 +67,7 @@ def validate(
             fitted, warmup=round(200 * effort), thin=max(round(2 * effort), 1), false_alarm=false_alarm, **options
         )
     else:
-        results = _samplers(model, effort, false_alarm, seed, jobs)
+        results = _samplers(model, driver, effort, false_alarm, seed, jobs)
     if out:
         _write(results, out)
     show(table(results).drop(columns="p_value"))

@@ -26,6 +26,7 @@ if TYPE_CHECKING:
 MAX_TOPICS = 4000
 MAX_CELLS = 1 << 29  # in a table of topics x words, tags or images
 PRIORS = ("alpha", "beta", "beta_visual", "beta_background", "beta_tag", "gamma", "eta_scale")
+GPU_IMAGES = 4096  # a step of the wide driver takes a token from each image, and a GPU needs thousands
 PRIOR_RANGE = 1e-8, 1e8  # products of three stay well inside float32
 
 
@@ -34,12 +35,13 @@ class Estimator:
     n_topics: int = 130
     _: KW_ONLY
     n_sweeps: int = 200
-    driver: str = "batched"
+    learn_priors: bool = False
+    driver: str = "auto"
     n_jobs: int | None = -1
     random_state: int | None = 0
 
     name: ClassVar[str]
-    drivers: ClassVar[tuple[str, ...]] = ("batched", "plain")
+    drivers: ClassVar[tuple[str, ...]] = ("auto", "batched", "plain")
 
     if TYPE_CHECKING:
 
@@ -73,6 +75,10 @@ class Estimator:
     def codebook(self) -> Codebook | None:
         return self.corpus.codebook
 
+    def learns_from(self, corpus: Corpus) -> Corpus:
+        """The corpus as this model's chains see it."""
+        return corpus
+
     def _unseen(self, data: Any) -> Corpus:
         self.corpus.check_same_words(corpus := as_corpus(data))
         return corpus
@@ -83,6 +89,8 @@ class Estimator:
         check_number("n_topics", self.n_topics, 1, MAX_TOPICS, whole=True)
         check_number("n_sweeps", self.n_sweeps, 1, 10**7, whole=True)
         check_choice("driver", self.driver, self.drivers)
+        if not isinstance(self.learn_priors, bool | np.bool_):
+            raise InputError(f"learn_priors must be True or False, not {self.learn_priors!r}.")
         if self.random_state is not None:
             check_number("random_state", self.random_state, 0, 2**32 - 1, whole=True)
         for name in PRIORS:
@@ -104,27 +112,36 @@ class Estimator:
             raise InputError("No image has any visual words, so there is nothing to learn from.")
         return corpus
 
-    def _finish_fit(self, corpus: Corpus, **fitted: Any) -> Self:
+    def _finish_fit(self, corpus: Corpus, priors: dict[str, float], **fitted: Any) -> Self:
         """All at once, so that an interrupted fit leaves the earlier one whole."""
         for name in list(vars(self)):
             if name.endswith("_") or isinstance(getattr(type(self), name, None), cached_property):
                 delattr(self, name)
-        vars(self).update(fitted, settings_=self.get_params(), n_features_in_=corpus.n_words)
+        learned = priors | {"beta": priors["beta_visual"]}
+        settings = {name: learned.get(name, value) for name, value in self.get_params().items()}
+        vars(self).update(fitted, settings_=settings, n_features_in_=corpus.n_words)
         self.corpus_: Corpus = corpus
         return self
 
     def _rng(self, *purpose: int) -> np.random.Generator:
         return np.random.default_rng(np.random.SeedSequence(self.random_state, spawn_key=purpose))
 
-    def _plan(self, threads: int = 1, full_batches: bool = False) -> "Plan":
-        """With the topics fixed no batch is ever rejected, so batches may as well be full."""
+    def plan(self, n_images: int = 0, threads: int = 1, full_batches: bool = False, shared: bool = False) -> "Plan":
+        """With the topics fixed no batch is ever rejected, so they may be full. `shared` takes in other processes."""
+        import jax
+
         from ..samplers import batched, plain, stream, wide
 
-        check_choice("driver", self.driver, self.drivers)
-        driver = {"batched": batched, "plain": plain, "wide": wide}[self.driver]
-        if driver is wide:
-            threads, full_batches = 1, True
-        return stream.Plan(driver, threads, driver.LANES if full_batches else None)
+        check_choice("driver", name := self.driver, self.drivers)
+        if name == "auto" and "wide" in self.drivers and n_images >= GPU_IMAGES and jax.default_backend() != "cpu":
+            name = "wide"
+        if name == "wide":
+            return stream.Plan(wide, 1, wide.LANES, tuple(jax.local_devices()[:1]))
+        if name == "sharded":
+            kernel = batched if jax.default_backend() == "cpu" else wide
+            return stream.Plan(kernel, 1, kernel.LANES, tuple(jax.devices() if shared else jax.local_devices()))
+        kernel = plain if name == "plain" else batched
+        return stream.Plan(kernel, threads, kernel.LANES if full_batches else None)
 
     def sampler(self, corpus: Corpus, plan: "Plan", **options: Any) -> "Sampler":
         """The sampler for these settings."""
@@ -152,7 +169,7 @@ class Estimator:
         from .posterior import sample
 
         self._check(corpus := as_corpus(corpus))
-        return sample(self, self.sampler(corpus, self._plan(), **options), chains, draws, warmup, thin, keep)
+        return sample(self, self.sampler(corpus, self.plan(len(corpus)), **options), chains, draws, warmup, thin, keep)
 
     def save(self, path: archive.PathLike) -> None:
         """Write the model, its codebook and its training corpus to one file, which `tagtopics.load` opens."""
@@ -161,8 +178,3 @@ class Estimator:
         archive.write(
             path, "model", {"model": self.name, "params": self.get_params(), "fitted": fitted, "corpus": corpus}
         )
-
-
-def exact_flags(n_sweeps: int) -> NDArray:
-    """The last quarter of a fit's sweeps are exact, and only they contribute to its result."""
-    return np.arange(n_sweeps) >= n_sweeps * 3 // 4

@@ -3,9 +3,13 @@
 import hashlib
 import json
 import time
+from collections import defaultdict
 from collections.abc import Callable
 from pathlib import Path
+from threading import Lock
 from typing import Any
+
+import numpy as np
 
 from .. import archive
 from ..corpus import Corpus
@@ -15,30 +19,70 @@ EVERY = 5.0  # seconds at least
 COST = 0.02  # of the time at most
 
 
+def fingerprint(*things: Any) -> str:
+    def plain(thing: Any) -> Any:
+        if isinstance(thing, Corpus):
+            counts = thing.counts.data, thing.counts.indices, thing.counts.indptr, thing.n_words
+            return *counts, thing.tags, thing.tag_vocabulary, thing.labels, thing.links
+        return hashlib.sha256(np.ascontiguousarray(thing)).hexdigest() if np.ndim(thing) else thing.item()
+
+    return hashlib.sha256(json.dumps(things, default=plain).encode()).hexdigest()
+
+
 class Checkpoint:
-    """With no path, it does nothing."""
+    """The progress of each of a fit's named stages. With no path, it does nothing.
 
-    def __init__(self, path: archive.PathLike | None, corpus: Corpus, settings: dict[str, Any]) -> None:
-        self.path, self.due = path and Path(path), time.monotonic() + EVERY
-        digest = hashlib.sha256()
+    `job` is all that the result depends on. `gather` gives every process's value, if several share the fit: each
+    writes its own file beside the last, and they let the last go only once all have.
+    """
+
+    def __init__(
+        self, path: archive.PathLike | None = None, *job: Any, gather: Callable[[Any], list] = lambda own: [own]
+    ) -> None:
+        self.files = [Path(path), Path(f"{path}.next")] if path else []
+        self.stages: dict[str, Any] = {}
+        self.serial, self.gather, self.lock = 0, gather, Lock()
+        first = time.monotonic() + EVERY
+        self.due: dict[str, float] = defaultdict(lambda: first)
         if path:
-            digest.update(
-                json.dumps([settings, corpus.n_words, corpus.tags, corpus.tag_vocabulary], default=str).encode()
-            )
-            for part in corpus.counts.data, corpus.counts.indices, corpus.counts.indptr:
-                digest.update(part)
-        self.job = digest.hexdigest()
+            self.job = fingerprint(*job)
+            self._load()
 
-    def load(self) -> dict[str, Any] | None:
-        if not self.path or not self.path.exists():
-            return None
-        with archive.reading(self.path) as content:
-            if content["kind"] != "checkpoint" or content["job"] != self.job:
-                raise InputError("not a checkpoint of this corpus, these settings and this number of threads.")
-            return content["progress"]
+    def __reduce__(self) -> tuple:
+        """A joblib worker in another process saves nothing."""
+        return Checkpoint, ()
 
-    def offer(self, progress: Callable[[], dict[str, Any]]) -> None:
-        """Save, if it is time to."""
-        if self.path and (start := time.monotonic()) >= self.due:
-            archive.write(self.path, "checkpoint", {"job": self.job, "progress": progress()})
-            self.due = start + max(EVERY, (time.monotonic() - start) / COST)
+    def _load(self) -> None:
+        found = {}
+        for file in filter(Path.exists, self.files):
+            with archive.reading(file) as content:
+                if content["kind"] != "checkpoint" or content["job"] != self.job:
+                    raise InputError("not a checkpoint of this corpus, these settings and this number of threads.")
+                found[content["serial"]] = file, content["stages"]
+        serials = self.gather([*found, *[0] * (not self.files[0].exists())])
+        if not (common := set.intersection(*map(set, serials))):
+            raise InputError(f"{self.files[0]} is missing in one process, or is from another run than the others'.")
+        if serial := max(common):
+            self.serial, (file, self.stages) = serial, found[serial]
+            file.replace(self.files[0])
+        self.files[1].unlink(missing_ok=True)
+
+    def offer(self, stage: str, progress: Callable[[], Any], finished: bool = False) -> None:
+        """Save, if it is time to. A finished stage is at least remembered for the next time."""
+        if not self.files:
+            return
+        due = self.gather((start := time.monotonic()) >= self.due[stage])[0]
+        with self.lock:
+            if due or finished:
+                self.stages[stage] = progress()
+            if due:
+                self.serial += 1
+                content = {"job": self.job, "serial": self.serial, "stages": self.stages}
+                archive.write(self.files[1], "checkpoint", content)
+                self.gather(None)
+                self.files[1].replace(self.files[0])
+                self.due[stage] = start + max(EVERY, (time.monotonic() - start) / COST)
+
+    def remove(self) -> None:
+        for file in self.files:
+            file.unlink(missing_ok=True)

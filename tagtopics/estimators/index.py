@@ -12,6 +12,8 @@ from .regression import Looks
 
 TOPIC_SHARE = 0.1  # of Eq. 9 in a tag's default score; the regression has the rest
 RARITY = 0.3  # tags are weighted by their frequency to the minus this
+EXHAUSTIVE = 20_000  # images; in a larger collection, a query's words are compared with a shortlist's only
+SHORTLIST = 2000  # or 20 for each result, if that is more
 
 
 @dataclass(eq=False)
@@ -75,6 +77,20 @@ class Index:
         """Given and likely tags, the rare ones weighted up, as unit vectors."""
         weighted = (self.given + self.regressed / 2) @ sparse.diags_array(self.rarity.astype(np.float32))
         return sparse.diags_array(1 / np.sqrt(weighted.power(2).sum(1)).clip(1e-9)) @ weighted
+
+    @cached_property
+    def _root_topics(self) -> NDArray:
+        return np.sqrt(self.theta, dtype=np.float32)
+
+    def nearest(self, query: "Index", mu: float, readout: str, top: int) -> tuple[NDArray, NDArray]:
+        """The rows that may be among the `top` for one image, in order, and their `image_scores`."""
+        if readout == "paper" or len(self.corpus) <= max(EXHAUSTIVE, 20 * top):
+            return np.arange(len(self.corpus)), self.image_scores(query, mu, readout)[0]
+        textual, has_words = mu * (self._meanings @ query._meanings.toarray()[0]), self.corpus.lengths > 0
+        rough = ((1 - mu) * (self._root_topics @ query._root_topics[0]) + textual) * has_words
+        rows = np.sort(np.argpartition(-rough, size := max(SHORTLIST, 20 * top))[:size])
+        looks = Looks.of(self.corpus.counts[rows], self.theta[rows], dense=False).likeness(query._looks)[:, 0]
+        return rows, ((1 - mu) * looks + textual[rows]) * has_words[rows]
 
     def image_scores(self, queries: "Index", mu: float, readout: str) -> NDArray:
         """Queries x images. Eq. 10; by default, with Hellinger affinity and the cosine for its two dot products."""

@@ -67,7 +67,8 @@ def sample(
             advance(size / len(gaps))
 
     with counter("Sampling chains", chains) as advance:
-        list(in_threads(run, range(chains), model.n_jobs))
+        # Exchanges among devices must come in one order, so a sharded model's chains take turns.
+        list(in_threads(run, range(chains), 1 if len(sampler.plan.devices) > 1 else model.n_jobs))
     for name, values in kept.items():
         if name == "log_joint" and not np.isfinite(values).all():
             raise InputError("Some draws have probability 0: the links cannot all hold, or warmup is too short.")

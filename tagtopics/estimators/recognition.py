@@ -1,8 +1,8 @@
 """ss-RTM, s-RTM and sLDA: one chain for each category against the others, all from one label-free start."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any, ClassVar, Self
+from dataclasses import dataclass, replace
+from typing import TYPE_CHECKING, Any, ClassVar
 
 import numpy as np
 from numpy.typing import NDArray
@@ -12,13 +12,15 @@ from ..archive import compact
 from ..corpus import Corpus, fold
 from ..errors import InputError, check_choice, suggestion
 from ..features.links import frequent_tags
-from ..parallel import in_threads
+from ..parallel import spread
 from ..progress import counter
 from . import labels
+from .checkpoint import Checkpoint
 from .evidence import Evidence, to_probabilities
 from .relational import INFERENCE_SWEEPS, Relational, Run, run_sweeps
 from .search import READOUTS, frame
 from .topics import smoothed
+from .training import Stage
 
 if TYPE_CHECKING:
     from pandas import DataFrame
@@ -37,7 +39,7 @@ class Recogniser(Relational):
 
     transductive: ClassVar[bool] = True
 
-    def _training(self, corpus: Corpus) -> Corpus:
+    def learns_from(self, corpus: Corpus) -> Corpus:
         """s-RTM learns from the labelled images alone; the others keep their rows, with no words."""
         if self.transductive:
             return corpus
@@ -56,12 +58,13 @@ class Recogniser(Relational):
     def _omegas(self) -> tuple[float, ...]:
         return (0.0,) if not self.linked else labels.OMEGAS if self.omega == "cv" else (float(self.omega),)
 
-    def _label_free(self, sampler: "Sampler", start: NDArray, omegas: Any, advance: Advance) -> dict[float, Run]:
+    def _label_free(self, sampler: "Sampler", start: NDArray, omegas: Any, stage: Stage) -> dict[float, Run]:
         def run(omega: float) -> Run:
             linked, rng = sampler.given(omega=omega), self._rng(14)
-            return run_sweeps(linked, linked.init(rng, start), rng, self._stages()[1], advance)
+            own = Stage(stage.advance, stage.checkpoint, f"{stage.name}, omega {omega}")
+            return run_sweeps(linked, lambda: linked.init(rng, start), rng, self._stages()[1], own)
 
-        return dict(zip(omegas, in_threads(run, omegas, self.n_jobs), strict=True))
+        return dict(zip(omegas, spread(run, omegas, self.n_jobs), strict=True))
 
     def _fold_network(self, corpus: Corpus, folds: NDArray) -> NDArray:
         """Each fold a network of its own, as new images will be."""
@@ -73,7 +76,7 @@ class Recogniser(Relational):
         return np.vstack([np.column_stack([rows[links[:, :2]], links[:, 2]]) for rows, links in within])
 
     def _cross_validate(
-        self, corpus: Corpus, sampler: "Sampler", start: NDArray, signs: NDArray, advance: Advance
+        self, corpus: Corpus, sampler: "Sampler", start: NDArray, signs: NDArray, stage: Stage
     ) -> tuple[list[float], dict[float, Run]]:
         """Each category's omega, and the chains on `sampler`'s network that choosing it took."""
         omegas = self._omegas()
@@ -83,7 +86,7 @@ class Recogniser(Relational):
         folds = np.argsort(order) % labels.N_FOLDS
         if not self.transductive:
             sampler = self._sampler(corpus.counts, self._fold_network(corpus, folds))
-        runs = self._label_free(sampler, start, omegas, advance)
+        runs = self._label_free(sampler, start, omegas, stage)
         zbars = {omega: run.zbar for omega, run in runs.items()}
         used = (labels.fold_signs(own * (corpus.lengths > 0), folds, order) for own in signs.T)
         return [labels.choose_omega(zbars, own, folds) for own in used], runs if self.transductive else {}
@@ -94,13 +97,14 @@ class Recogniser(Relational):
             raise InputError(f"Say which category to sample for: category= one of {', '.join(names)}.")
         if category is not None and names and fold(category) not in map(fold, names):
             raise InputError(f"No image is in the category {category!r}.{suggestion(category, names)}")
-        corpus = self._training(corpus)
+        corpus = self.learns_from(corpus)
         signs = corpus.label_signs([category or (names or [""])[0]])
         sampler = self._sampler(corpus.counts, self.network(corpus), plan, **options)
         omega = self._omegas()[0]
         if len(self._omegas()) > 1:
+            start = replace(self, learn_priors=False)._lda_start(corpus, Checkpoint())[0]
             with counter("Choosing omega", len(labels.OMEGAS) * self._stages()[1]) as advance:
-                (omega,), _ = self._cross_validate(corpus, sampler, self._lda_topics(corpus), signs, advance)
+                (omega,), _ = self._cross_validate(corpus, sampler, start, signs, Stage(advance))
         (eta,) = self._fixed_etas(1)
         return sampler.given(signs[:, 0], omega, eta, self.eta_scale if eta is None else None)
 
@@ -119,6 +123,9 @@ class Recogniser(Relational):
                 )
         return signs
 
+    def _check_labels(self, corpus: Corpus) -> None:
+        self._fixed_etas(self._signs(corpus).shape[1])
+
     def _fit_category(
         self, sampler: "Sampler", start: NDArray, warm: Run, signs: NDArray, omega: float, eta: Any, advance: Advance
     ) -> dict[str, Any]:
@@ -129,33 +136,34 @@ class Recogniser(Relational):
             return labels.fit_eta(zbar, signs, self.eta_scale) if eta is None else eta
 
         slda = sampler.given(signs, 0, refit(warm.zbar))
-        first = run_sweeps(slda, slda.state(start), rng, SLDA_SWEEPS, advance)
+        first = run_sweeps(slda, lambda: slda.state(start), rng, SLDA_SWEEPS, Stage(advance))
         own = sampler.given(signs, omega, refit(first.zbar))
-        run = run_sweeps(own, own.state(own.words.topics(warm.state.words)), rng, self._stages()[2], advance, refit)
+        run = run_sweeps(
+            own, lambda: own.state(warm.last["word_topics"]), rng, self._stages()[2], Stage(advance), refit
+        )
         return {
             "zbar": run.zbar,
             "eta_": refit(run.zbar),
             "components_": smoothed(run.topic_word_counts, self.beta).astype(np.float32),
-            "image_topic_counts_": compact(own.read(run.state)["image_topic_counts"]),
-            "log_joint_": self._final_log_joint(own, run.state),
+            "image_topic_counts_": compact(run.last["image_topic_counts"]),
+            "log_joint_": self._final_log_joint(own, run),
         }
 
-    def fit(self, X: Any, y: None = None) -> Self:
-        """Learn every category of a `Corpus` against the others. Images whose labels are None are unlabelled."""
+    def _learn(self, whole: Corpus, start: NDArray, checkpoint: Checkpoint) -> dict[str, Any]:
         from threadpoolctl import threadpool_limits
 
-        whole = self._start_fit(X)
-        corpus = self._training(whole)
+        corpus = self.learns_from(whole)
         signs = self._signs(corpus)
         etas, (_, n_linked, n_labelled) = self._fixed_etas(signs.shape[1]), self._stages()
-        sampler, start = self._sampler(corpus.counts, self.network(corpus)), self._lda_topics(corpus)
+        sampler = self._sampler(corpus.counts, self.network(corpus))
         link_tags = frequent_tags(corpus, self.n_tags) if self.linked else []
         evidence = Evidence.of(whole, link_tags)
         n_chains = len(self._omegas()) + min(len(self._omegas()) - 1, signs.shape[1]) * (not self.transductive)
         work = n_chains * n_linked + signs.shape[1] * (SLDA_SWEEPS + n_labelled)
         with threadpool_limits(1), counter("Training categories", work) as advance:
-            omegas, warm = self._cross_validate(corpus, sampler, start, signs, advance)
-            warm |= self._label_free(sampler, start, sorted(set(omegas) - set(warm)), advance)
+            omegas, warm = self._cross_validate(corpus, sampler, start, signs, Stage(advance, checkpoint, "folds"))
+            left = sorted(set(omegas) - set(warm))
+            warm |= self._label_free(sampler, start, left, Stage(advance, checkpoint, "links"))
 
             def category(i: int) -> dict[str, Any]:
                 own = self._fit_category(sampler, start, warm[omegas[i]], signs[:, i], omegas[i], etas[i], advance)
@@ -163,7 +171,13 @@ class Recogniser(Relational):
                 own |= evidence.learn(zbar, signs[:, i])
                 return own | {"margins": evidence.margins(zbar, own["eta_"], own["readout_"], own["offsets_"])}
 
-            each = list(in_threads(category, range(signs.shape[1]), self.n_jobs))
+            done = {i: own for i in range(signs.shape[1]) if (own := checkpoint.stages.get(f"category {i}"))}
+            wanted = [i for i in range(signs.shape[1]) if i not in done]
+            advance(len(done) * (SLDA_SWEEPS + n_labelled))
+            for own, i in zip(spread(category, wanted, self.n_jobs), wanted, strict=True):
+                done[i] = own
+                checkpoint.offer(f"category {i}", own.copy, finished=True)
+        each = [done[i] for i in sorted(done)]
         fitted: dict[str, Any] = {name: np.array([own[name] for own in each]) for name in each[0]}
         exclusive = signs.shape[1] > 1 and bool(((signs[signs[:, 0] != 0] > 0).sum(1) == 1).all())
         best, paper = (to_probabilities(margins.T, exclusive) for margins in fitted.pop("margins").swapaxes(0, 1))
@@ -172,8 +186,8 @@ class Recogniser(Relational):
         if not (self.transductive and self.linked):
             del fitted["image_topic_counts_"]
         fitted |= {"log_joint_": fitted["log_joint_"].mean(keepdims=True), "omega_": np.array(omegas)}
-        fitted |= {"categories_": corpus.categories, "exclusive_": exclusive, "links_": sampler.links}
-        return self._finish_fit(whole, link_tags_=link_tags, **fitted)
+        fitted |= {"categories_": corpus.categories, "exclusive_": exclusive}
+        return fitted | {"links_": sampler.links, "link_tags_": link_tags}
 
     def _new_links(self, corpus: Corpus) -> NDArray:
         return self._own_network(corpus)
@@ -194,7 +208,7 @@ class Recogniser(Relational):
             return evidence.margins(zbar, self.eta_[i], self.readout_[i], self.offsets_[i])[READOUTS.index(readout)]
 
         with counter("Recognising", len(self.categories_) * INFERENCE_SWEEPS) as advance:
-            margins = np.column_stack(list(in_threads(category, range(len(self.categories_)), self.n_jobs)))
+            margins = np.column_stack(list(spread(category, range(len(self.categories_)), self.n_jobs)))
         return to_probabilities(margins, self.exclusive_)
 
     def decide(self, probabilities: NDArray) -> NDArray:
@@ -259,6 +273,7 @@ class SSRTM(SRTM):
         eta: the labels' weights, to hold them fixed. None learns them, with the prior Normal(0, `eta_scale`).
         omega: the weight of the links. "cv" chooses it for each category by 5-fold cross-validation.
         n_links, n_tags: if the corpus has no links, each image picks this many, from this many of the commonest tags.
+        learn_priors: re-estimate alpha and beta during LDA's sweeps. `settings_` has the values reached.
         n_sweeps: 60% are LDA's, to start; then 30% with links and 10% with labels too, all exact.
 
     Attributes:

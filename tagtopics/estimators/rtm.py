@@ -1,7 +1,7 @@
 """The relational topic model without labels."""
 
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any, Self
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -10,8 +10,10 @@ from ..corpus import Corpus
 from ..errors import InputError
 from ..features.links import frequent_tags
 from ..progress import counter
+from .checkpoint import Checkpoint
 from .relational import INFERENCE_SWEEPS, Relational, run_sweeps
 from .topics import smoothed
+from .training import Stage
 
 if TYPE_CHECKING:
     from ..samplers.rtm import Sampler
@@ -36,20 +38,18 @@ class RTM(Relational):
             raise InputError("RTM has no labels, so it takes no category.")
         return self._sampler(corpus.counts, self.network(corpus), plan, **options).given(omega=self.omega)
 
-    def fit(self, X: Any, y: None = None) -> Self:
-        corpus, rng = self._start_fit(X), self._rng(13)
-        sampler, n_sweeps = self.sampler(corpus, self._plan()), sum(self._stages()[1:])
-        state = sampler.init(rng, self._lda_topics(corpus))
+    def _learn(self, corpus: Corpus, start: NDArray, checkpoint: Checkpoint) -> dict[str, Any]:
+        sampler, n_sweeps, rng = self.sampler(corpus, self.plan()), sum(self._stages()[1:]), self._rng(13)
         with counter("Training with links", n_sweeps) as advance:
-            run = run_sweeps(sampler, state, rng, n_sweeps, advance)
-        return self._finish_fit(
-            corpus,
-            components_=smoothed(run.topic_word_counts, self.beta),
-            zbar_=run.zbar,
-            links_=sampler.links,
-            link_tags_=frequent_tags(corpus, self.n_tags),
-            log_joint_=np.array([self._final_log_joint(sampler, run.state)]),
-        )
+            stage = Stage(advance, checkpoint, "links")
+            run = run_sweeps(sampler, lambda: sampler.init(rng, start), rng, n_sweeps, stage)
+        return {
+            "components_": smoothed(run.topic_word_counts, self.beta),
+            "zbar_": run.zbar,
+            "links_": sampler.links,
+            "link_tags_": frequent_tags(corpus, self.n_tags),
+            "log_joint_": np.array([self._final_log_joint(sampler, run)]),
+        }
 
     def transform(self, X: Any) -> NDArray:
         """zbar for new images, which are linked among themselves."""

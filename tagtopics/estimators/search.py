@@ -147,9 +147,9 @@ class Searchable(TopicModel):
         if index.vocabulary and index.topic_tags is not self._training_index.topic_tags:
             raise InputError("This index was made by another model, or before this one was last fitted.")
         if query is None or not query.lengths[0]:
-            scores = index.keyword_scores(columns, readout)
+            rows, scores = np.arange(len(index.corpus)), index.keyword_scores(columns, readout)
         else:
             queries = self.index(query.replace(tags=[[index.vocabulary[column] for column in columns]]))
-            scores = index.image_scores(queries, mu if index.vocabulary else 0, readout)[0]
-        chosen = best(scores - (index.corpus.lengths == 0), top)
-        return {"image": [index.corpus.names[i] for i in chosen], "score": scores[chosen].astype(float)}
+            rows, scores = index.nearest(queries, mu if index.vocabulary else 0, readout, top)
+        chosen = best(scores - (index.corpus.lengths == 0)[rows], top)
+        return {"image": [index.corpus.names[i] for i in rows[chosen]], "score": scores[chosen].astype(float)}

@@ -8,7 +8,6 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import sparse
 
-from ..archive import PathLike
 from ..corpus import Corpus
 from ..errors import InputError, check_choice, check_number
 from . import refinement
@@ -26,14 +25,14 @@ class Tagger(Searchable):
         super().check_settings()
         check_choice("conditional", self.conditional, ("exact", "paper"))
 
-    def _learn(self, corpus: Corpus, checkpoint_path: PathLike | None) -> dict[str, Any]:
-        fitted: dict[str, Any] = super()._learn(corpus, checkpoint_path) | {"tags_": list(corpus.tag_vocabulary)}
+    def _read_out(self, corpus: Corpus, fitted: dict[str, Any]) -> dict[str, Any]:
         if "topic_tags_" not in fitted:
-            return fitted | {"tags_": []}
+            return {"tags_": []}
         tags = corpus.tag_counts().sign()
         regression, left_out = regress(corpus.counts, fitted["theta_"], tags, self._rng(4))
-        return fitted | {
-            "tag_frequency_": tags.sum(0) / np.count_nonzero(tags.sum(1)),
+        return {
+            "tags_": list(corpus.tag_vocabulary),
+            "tag_frequency_": tags.sum(0) / max(np.count_nonzero(tags.sum(1)), 1),
             "regression_": regression._asdict(),
             "left_out_": [left_out.data, left_out.indices, left_out.indptr],
         }
@@ -132,7 +131,9 @@ class CTMB(Tagger):
             visual words, the background's, a topic's tags, and an image's share of foreground.
         conditional: "paper" draws from Eqs. 2 and 3 as printed, which ignore the tags and miss the posterior.
         n_sweeps: passes over the corpus. The last quarter are exact, and averaged.
-        driver: "plain" is the token-by-token sampler, for teaching. "wide" runs on a GPU if JAX has one.
+        learn_priors: re-estimate the priors during the warm-up, starting from those given.
+        driver: "auto" is "wide" on a GPU from 4,096 images, and else "batched" on the CPU's threads. "sharded" uses
+            all of JAX's devices and processes. "plain" is the token-by-token sampler, for teaching.
         n_jobs: threads. A fit is reproducible for a given number of them.
 
     >>> corpus = Corpus([[9, 8, 0, 0], [0, 0, 7, 9]] * 5, tags=[["sea"], ["grass"]] * 5)

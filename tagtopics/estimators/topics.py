@@ -1,20 +1,21 @@
 """Fitting and inference for the CTMB family, of which LDA and CorrLDA are special cases."""
 
 from dataclasses import dataclass
-from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 from numpy.typing import NDArray
 from scipy import sparse
 
-from ..archive import PathLike, compact
+from ..archive import PathLike
 from ..corpus import Corpus
 from ..errors import InputError, check_number
-from ..parallel import in_threads, n_threads
-from ..progress import counter, track
-from .base import Estimator, exact_flags
+from ..parallel import in_threads
+from ..progress import counter
+from . import sharing
+from .base import Estimator
 from .checkpoint import Checkpoint
+from .training import Stage, exact_flags, fit_threads
 
 if TYPE_CHECKING:
     from ..samplers.ctmb import Sampler
@@ -22,18 +23,15 @@ if TYPE_CHECKING:
 
 TRACE_EVERY = 10  # sweeps between entries of `log_joint_`
 KEEP_EVERY = 4  # exact sweeps between the states that a fit averages
-BLOCK_TOKENS = 20_000  # with fewer in a thread's turn, it would spend its time being woken
-CHUNK_TOKENS = 1 << 18  # unseen images are inferred about this many words at a time
+LANE_TOKENS = 1 << 13  # unseen images are inferred about this many words a lane at a time
+CHUNK_TOKENS = 1 << 25  # at most
+FEW_IMAGES = 3  # so few are quicker in one lane than in a batch that is mostly padding
 INFERENCE_SWEEPS = 50
 
 
 def smoothed(counts: NDArray, prior: float) -> NDArray:
     """The posterior mean of each row's Dirichlet: Eqs. 6 to 8, and theta."""
     return (counts + prior) / (counts.sum(-1, keepdims=True) + counts.shape[-1] * prior)
-
-
-def fit_threads(corpus: Corpus, n_jobs: int | None) -> int:
-    return int(np.clip(np.sqrt(corpus.lengths.sum() / BLOCK_TOKENS), 1, min(n_threads(n_jobs), 64)))
 
 
 @dataclass(eq=False)
@@ -45,22 +43,24 @@ class TopicModel(Estimator):
         background_: the background's distribution, Eq. 7 (CTMB).
         topic_tags_: topics x `tags_`, Eq. 8 (CTMB and CorrLDA).
         theta_: training images x topics.
+        priors_: the priors that the exact sweeps used, given or learned.
         log_joint_: the collapsed log joint per visual word after each sweep in `sweeps_`, the last among them.
         log_likelihood_: Eq. 11 per visual word, likewise.
     """
 
-    drivers = ("batched", "plain", "wide")
+    drivers = ("auto", "batched", "plain", "wide", "sharded")
 
     def priors(self) -> dict[str, float]:
         """The hyperparameters, as `tagtopics.models.ctmb` names them."""
         raise NotImplementedError
 
     def sampler(self, corpus: Corpus, plan: "Plan", **options: Any) -> "Sampler":
-        from ..samplers.ctmb import Sampler
+        from ..samplers import processes, sharded
 
-        tags = corpus.tag_counts() if "beta_tag" in self.priors() else None
+        tagged = "beta_tag" in self.priors() and any(processes.Team(plan.devices).values(any(corpus.tags)))
         settings: dict[str, Any] = self.priors() | {"conditional": getattr(self, "conditional", "exact")}
-        return Sampler(corpus.counts, tags, self.n_topics, plan=plan, **settings, **options)
+        tags = corpus.tag_counts() if tagged else None
+        return sharded.sampler(corpus.counts, tags, self.n_topics, plan=plan, **settings, **options)
 
     def summaries(self, sampler: Any, draw: dict[str, NDArray]) -> dict[str, NDArray]:
         from ..models.likelihood import ctmb_log_joint, visual_log_likelihood
@@ -75,105 +75,101 @@ class TopicModel(Estimator):
             summaries["background_words"] = draw["image_background_counts"].sum(-1)
         return summaries
 
-    def _estimates(self, draw: dict[str, NDArray]) -> dict[str, NDArray]:
+    def _estimates(self, draw: dict[str, NDArray], priors: dict[str, float]) -> dict[str, NDArray]:
         sources = {
             "theta_": ("image_topic_counts", "alpha"),
             "components_": ("topic_word_counts", "beta_visual"),
             "background_": ("background_word_counts", "beta_background"),
             "topic_tags_": ("topic_tag_counts", "beta_tag"),
         }
-        found = {name: smoothed(draw[n], self.priors()[prior]) for name, (n, prior) in sources.items() if n in draw}
+        found = {name: smoothed(draw[n], priors[prior]) for name, (n, prior) in sources.items() if n in draw}
         return found | ({"tag_totals_": draw["topic_tag_counts"].sum(1)} if "topic_tags_" in found else {})
 
-    def _learn(self, corpus: Corpus, checkpoint_path: PathLike | None) -> dict[str, Any]:
-        from ..samplers import chain
+    def _learn(self, corpus: Corpus, plan: "Plan", checkpoint: Checkpoint) -> dict[str, Any]:
+        from ..models.likelihood import visual_log_likelihood
 
-        plan, rng = self._plan(threads=fit_threads(corpus, self.n_jobs)), self._rng()
-        checkpoint = Checkpoint(checkpoint_path, corpus, self.get_params() | {"n_jobs": plan.threads})
-        earlier, sampler = checkpoint.load(), self.sampler(corpus, plan)
-        if earlier:
-            rng.bit_generator.state = earlier["generator"]
-        state = sampler.state(**earlier["topics"]) if earlier else sampler.init(rng)
-        done, means, trace = (earlier["done"], earlier["means"], earlier["trace"]) if earlier else (0, {}, [])
-
-        def progress() -> dict[str, Any]:
-            draw = sampler.read(state, assignments=True)
-            topics = {name: compact(draw[name]) for name in ("word_topics", "tag_topics") if name in draw}
-            return {
-                "generator": rng.bit_generator.state,
-                "topics": topics,
-                "done": done,
-                "means": means,
-                "trace": trace,
-            }
-
+        sampler, rng, gather = self.sampler(corpus, plan), self._rng(), checkpoint.gather
+        rng.bit_generator.state = gather(rng.bit_generator.state)[0]  # processes without a seed take the first one's
         exact, left = exact_flags(self.n_sweeps), np.arange(self.n_sweeps)[::-1]
         kept, traced = exact & (left % KEEP_EVERY == 0), left % TRACE_EVERY == 0
-        for after in track(chain.sweeps(sampler, state, rng, exact[done:].tolist()), "Training", self.n_sweeps - done):
-            state = after
-            if kept[done] or traced[done]:
-                draw = sampler.read(state)
-            if traced[done]:
-                summaries = self.summaries(sampler, draw)
-                trace.append([summaries["log_joint"], summaries["log_likelihood"]])
-            if kept[done]:
-                for name, value in self._estimates(draw).items():
-                    means[name] = means.get(name, 0) + value / kept.sum()
-            done += 1
-            checkpoint.offer(progress)
-        log_joint, log_likelihood = np.transpose(trace) / corpus.lengths.sum()
+
+        def observe(sweep: int, state: Any) -> Any:
+            if kept[sweep] or traced[sweep]:
+                draw, priors = sampler.read(state), sampler.priors
+            if traced[sweep]:
+                scores = [sharing.log_joint(draw, priors, gather), visual_log_likelihood(draw, **priors)]
+                stage.notes["trace"].append(scores)
+            if kept[sweep]:
+                for name, value in self._estimates(draw, priors).items():
+                    stage.notes["means"][name] = stage.notes["means"].get(name, 0) + value / kept.sum()
+            return state
+
+        with counter("Training", self.n_sweeps) as advance:
+            stage = Stage(advance, checkpoint, "topics", self.learn_priors, {"trace": [], "means": {}})
+            stage.run(sampler, lambda: sampler.init(rng), rng, exact, observe)
+        log_joint, log_likelihood = np.transpose(stage.notes["trace"]) / sum(gather(corpus.lengths.sum()))
         traces = {"log_joint_": log_joint, "log_likelihood_": log_likelihood, "sweeps_": np.flatnonzero(traced) + 1}
-        return means | traces | {"priors_": self.priors(), "n_trained_": len(corpus)}
+        return stage.notes["means"] | traces | {"priors_": sampler.priors, "n_trained_": len(corpus)}
+
+    def _read_out(self, corpus: Corpus, fitted: dict[str, Any]) -> dict[str, Any]:
+        """The further attributes that a subclass derives from the topics."""
+        return {}
 
     def fit(self, X: Any, y: None = None, checkpoint: PathLike | None = None) -> Self:
         """Learn the topics of a `Corpus`, or of a table of counts.
 
         With `checkpoint`, progress is saved to that file as it goes, and a fit that finds the file goes on from it.
+        With `driver="sharded"` under `jax.distributed`, `X` is this process's share of the images.
         """
+        from ..samplers.processes import Team
+
         corpus = self._start_fit(X)
-        self._finish_fit(corpus, **self._learn(corpus, checkpoint))
-        if checkpoint:
-            Path(checkpoint).unlink(missing_ok=True)
+        plan = self.plan(len(corpus), fit_threads(corpus, self.n_jobs), shared=True)
+        gather = Team(plan.devices).values
+        corpus = sharing.agree(corpus, self.get_params() | {"model": self.name}, bool(checkpoint), gather)
+        settings = self.get_params() | {"n_jobs": [plan.threads, len(plan.devices)]}
+        progress = Checkpoint(checkpoint, corpus, settings, gather=gather)
+        fitted = self._learn(corpus, plan, progress)
+        self._finish_fit(corpus, fitted["priors_"], **fitted, **self._read_out(corpus, fitted))
+        progress.remove()
         return self
 
-    def _sources(self) -> NDArray:
+    @property
+    def sources(self) -> NDArray:
+        """Every distribution that a visual word may come from: the topics, then the background if there is one."""
         return np.vstack([self.components_, self.background_]) if "gamma" in self.priors_ else self.components_
 
     def _infer(self, counts: sparse.csr_array, tags: sparse.csr_array | None, n_sweeps: int) -> tuple[NDArray, NDArray]:
         """Section III-C: sweeps with the topics fixed. Returns theta, and each source's share of the next word."""
-        from ..samplers import chain
-        from ..samplers.ctmb import Sampler
+        from ..samplers import inference, sharded
 
         check_number("n_sweeps", n_sweeps, 1, 10**7, whole=True)
-        priors, n_topics = self.priors_, len(self.components_)
-        fixed = self._sources(), getattr(self, "topic_tags_", None)
-        conditional = self.settings_.get("conditional", "exact")
-        lengths = counts.sum(1)
+        settings = self.priors_ | {"conditional": self.settings_.get("conditional", "exact")}
+        fixed = self.sources.astype(np.float32), getattr(self, "topic_tags_", None)
+        n_images = counts.shape[0]
+        plan = self.plan(n_images, full_batches=True)
         # Chunks depend on the images alone, so the number of cores does not change the result.
-        n_chunks = 2 * -(-int(lengths.sum() + len(lengths)) // (2 * CHUNK_TOKENS)) if len(lengths) >= 64 else 1
-        chunks = np.array_split(np.arange(len(lengths)), min(n_chunks, len(lengths)))
+        size = min(LANE_TOKENS * max(plan.driver.LANES, 32), CHUNK_TOKENS) * max(len(plan.devices), 1)
+        n_chunks = -(-int(counts.sum() + n_images) // size)
+        if not plan.devices:
+            n_chunks += n_chunks % 2 * (n_images >= 64)  # an even number, for two cores
+            plan = plan._replace(lanes=1) if n_images <= FEW_IMAGES else plan
+        chunks = np.array_split(np.arange(n_images), min(n_chunks, n_images))
 
-        def run(index: int) -> tuple[NDArray, NDArray]:
-            rows, rng = chunks[index], self._rng(2, index)
-            own_tags = None if tags is None else tags[rows]
-            plan = self._plan(full_batches=True)
-            sampler = Sampler(
-                counts[rows], own_tags, n_topics, conditional=conditional, plan=plan, fixed=fixed, **priors
-            )
-            theta, shares = np.zeros((len(rows), n_topics)), np.zeros((len(rows), n_topics))
-            for sweep, state in enumerate(chain.sweeps(sampler, sampler.init(rng), rng, [True] * n_sweeps)):
-                if sweep >= n_sweeps // 2:
-                    n_t = sampler.words.image_counts(state.words.image)[:, :n_topics]
-                    theta += (now := smoothed(n_t, priors["alpha"]))
-                    if "gamma" in priors:
-                        now *= ((n_t.sum(1) + priors["gamma"]) / (lengths[rows] + 2 * priors["gamma"]))[:, None]
-                    shares += now
-                advance(1 / n_sweeps)
-            return theta / (n_sweeps - n_sweeps // 2), shares / (n_sweeps - n_sweeps // 2)
+        def run(index: int) -> list[NDArray]:
+            rows = chunks[index]
+            own = tags[rows] if tags is not None and tags[rows].nnz else None
+            sampler = sharded.sampler(counts[rows], own, len(self.components_), plan=plan, fixed=fixed, **settings)
+            return inference.infer(sampler, self._rng(2, index), n_sweeps, advance)
 
         with counter("Inferring topics", len(chunks)) as advance:
-            theta, shares = map(np.vstack, zip(*in_threads(run, range(len(chunks)), self.n_jobs), strict=True))
-        return theta, np.column_stack([shares, 1 - shares.sum(1)]) if "gamma" in priors else shares
+            each = in_threads(run, range(len(chunks)), self.n_jobs if len(chunks) > 1 and not plan.devices else 1)
+            theta, shares = map(np.vstack, zip(*each, strict=True))
+        return theta, np.column_stack([shares, (1 - shares.sum(1)).clip(0)]) if "gamma" in settings else theta
+
+    def mixtures(self, X: Any, n_sweeps: int = INFERENCE_SWEEPS) -> NDArray:
+        """Images x `sources`: the chance that an image's next word comes from each, given its words."""
+        return self._infer(self._unseen(X).counts, None, n_sweeps)[1]
 
     def transform(self, X: Any, use_tags: bool = True, n_sweeps: int = INFERENCE_SWEEPS) -> NDArray:
         """theta for unseen images: images x topics. Their tags, where the model knows them, count as evidence."""
@@ -192,7 +188,7 @@ class TopicModel(Estimator):
         if not held_out.sum():
             raise InputError("These images have too few visual words to hold any out.")
         mixture = self._infer(seen, None, n_sweeps)[1]
-        return float(completion_log_likelihood(held_out, mixture, self._sources()).sum() / held_out.sum())
+        return float(completion_log_likelihood(held_out, mixture, self.sources).sum() / held_out.sum())
 
     def _halves(self, counts: sparse.csr_array) -> tuple[sparse.csr_array, sparse.csr_array]:
         seen = counts.copy()

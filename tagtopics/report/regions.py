@@ -33,7 +33,7 @@ def regions(model: Any, photo: Path) -> Regions:
     if not isinstance(model, TopicModel) or model.codebook is None:
         raise InputError("Pictures of topics need CTMB, CorrLDA or LDA, trained on photos.")
     pixels, channels = patches(Path(photo), model.codebook.settings)
-    likelihoods = model._sources().T[model.codebook.words([channel.descriptors for channel in channels])]
+    likelihoods = model.sources.T[model.codebook.words([channel.descriptors for channel in channels])]
     mixture = np.ones(likelihoods.shape[1])
     for _ in range(EM_STEPS):
         sources = likelihoods * mixture

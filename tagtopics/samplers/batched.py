@@ -26,7 +26,7 @@ def pick(weights: list[Array], uniform: Array) -> Array:
 
 def draw(weights: Array, first: Array, second: Array) -> Array:
     """One topic a lane, in two levels because `cumsum` is slow: in a grid WIDTH wide, a column and then a row."""
-    grid = weights.reshape(LANES, -1, WIDTH)
+    grid = weights.reshape(len(weights), -1, WIDTH)
     height = grid.shape[1]
     sums = stage(lambda grid: sum(grid[:, r] for r in range(height)))(grid)
     column = stage(lambda sums, first: pick([sums[:, c] for c in range(WIDTH)], first))(sums, first)
@@ -35,7 +35,7 @@ def draw(weights: Array, first: Array, second: Array) -> Array:
         part = window(grid, (lane, 0, row(column, lane)), (1, height, 1))
         return put(rows, pick([part[0, r, 0] for r in range(height)], row(second, lane)), lane)
 
-    return column + WIDTH * lax.fori_loop(jnp.uint32(0), jnp.uint32(LANES), pick_row, jnp.zeros_like(column))
+    return column + WIDTH * lax.fori_loop(jnp.uint32(0), jnp.uint32(len(grid)), pick_row, jnp.zeros_like(column))
 
 
 def propose(counts: Counts, terms: Terms, image: Array, word: Array, old: Array, draws: Array) -> tuple[Array, Any]:
@@ -70,8 +70,8 @@ def uniforms(key: Array, step: Array, shape: tuple[int, ...]) -> Array:
 @stage
 def _earlier_twins(keys: Array) -> Any:
     """For each lane, how many lanes before it hold the same key."""
-    lanes = jnp.arange(LANES)
-    return sum(((keys == keys[lane]) & (lanes > lane)).astype(jnp.int32) for lane in range(LANES - 1))
+    lanes = jnp.arange(len(keys))
+    return sum(((keys == keys[lane]) & (lanes > lane)).astype(jnp.int32) for lane in range(len(keys)))
 
 
 def unseen(counts: Counts, terms: Terms, word: Array, topic: Array) -> Array:
@@ -88,7 +88,7 @@ def count_all(counts: Counts, image: Array, word: Array, topic: Array, sign: int
     def one(lane: Array, counts: Counts) -> Counts:
         return count(counts, row(image, lane), row(word, lane), row(topic, lane), sign)
 
-    return lax.fori_loop(jnp.uint32(0), jnp.uint32(LANES), one, counts)
+    return lax.fori_loop(jnp.uint32(0), jnp.uint32(len(image)), one, counts)
 
 
 def sweep(state: tuple[Counts, Array], key: Array, tokens: Tokens, terms: Terms, exact: Array) -> tuple[Counts, Array]:
@@ -100,7 +100,7 @@ def sweep(state: tuple[Counts, Array], key: Array, tokens: Tokens, terms: Terms,
         counts, topics, memo = carry
         image, word = row(tokens.image, index), row(tokens.word, index)
         old = stage(row)(topics, index)  # read now: a read fused past the write would copy the whole array
-        draws = uniforms(token_key, index, (2 if factor is None else 3, LANES))
+        draws = uniforms(token_key, index, (2 if factor is None else 3, len(image)))
         counts = count_all(counts, image, word, old, -1)
         new, correction = propose(counts, terms, image, word, old, draws)
 

@@ -30,13 +30,13 @@ class Sampler(Protocol):
 
 
 def new_key(rng: np.random.Generator, plan: Plan) -> Array:
-    # Philox costs a third of JAX's default generator.
+    # Philox costs a third of JAX's default generator, but JAX 0.10 cannot lower it under `shard_map`.
     bits: Any = rng.integers(1 << 32, size=2, dtype=np.uint32)
-    return jax.random.wrap_key_data(plan.place(bits), impl="philox4x32")
+    return jax.random.wrap_key_data(plan.place(bits), impl="threefry2x32" if plan.devices else "philox4x32")
 
 
-def sweeps(sampler: Sampler, state: Any, rng: np.random.Generator, exact: Sequence[bool]) -> Iterator[Any]:
-    """Yield the state after each sweep, on the plan's threads. Each sweep overwrites the state before it."""
+def sweep(sampler: Sampler, state: Any, rng: np.random.Generator, exact: bool) -> Any:
+    """The next state, on the plan's threads. It overwrites this one."""
     with ThreadPoolExecutor(sampler.plan.threads) as pool:
 
         def run(kernel: Callable, jobs: Sequence[tuple]) -> list:
@@ -46,9 +46,13 @@ def sweeps(sampler: Sampler, state: Any, rng: np.random.Generator, exact: Sequen
             others = [pool.submit(call, job) for job in jobs[1:]]
             return [call(jobs[0]), *(other.result() for other in others)]
 
-        for flag in exact:
-            state = sampler.step(new_key(rng, sampler.plan), state, sampler.data, sampler.plan.driver.sweep, flag, run)
-            yield state
+        return sampler.step(new_key(rng, sampler.plan), state, sampler.data, sampler.plan.driver.sweep, exact, run)
+
+
+def sweeps(sampler: Sampler, state: Any, rng: np.random.Generator, exact: Sequence[bool]) -> Iterator[Any]:
+    """Yield the state after a sweep for each flag."""
+    for flag in exact:
+        yield (state := sweep(sampler, state, rng, flag))
 
 
 def _advance(state: Any, keys: Array, data: Any, counts: Array, step: Callable, kernel: Callable) -> tuple[Any, Any]:

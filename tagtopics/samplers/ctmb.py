@@ -161,33 +161,46 @@ class Sampler:
         if len(lone_images):
             self.plan = self.plan._replace(threads=1)
 
+        given = {"alpha": alpha, "beta_visual": beta_visual, "beta_tag": beta_tag, "beta_background": beta_background}
+        self.priors = {name: value for name, value in (given | {"gamma": gamma}).items() if value is not None}
         # The factor reads the background's column, so CorrLDA keeps one, with a prior weight of 0.
-        columns = n_topics + int(self.background or n_tags.any())
-        alphas, betas = np.full(columns, alpha, float), np.full(columns, beta_visual, float)
-        alphas[n_topics:], betas[n_topics:] = gamma or 0, beta_background or 1
+        self._columns = columns = n_topics + int(self.background or tags is not None)
         word_topics, tag_topics = (None, None)
         if fixed is not None:
             word_topics, tag_topics = (t if t is None else np.pad(t, ((0, columns - len(t)), (0, 0))) for t in fixed)
-        self.words, self.tags = Stream(words, alphas, betas, self.plan, word_topics), None
-        if tags is not None and n_tags.any():
-            one_thread = self.plan._replace(threads=1)
-            self.tags = Stream(tags, 0 * alphas, np.full(columns, beta_tag), one_thread, tag_topics)
+        word_priors, tag_priors, switch = self._spread_priors()
+        self.words = Stream(words, *word_priors, self.plan, word_topics)
+        self.tags = None if tags is None else Stream(tags, *tag_priors, self.plan._replace(threads=1), tag_topics)
 
-        tagging = None
-        if columns > n_topics:
-            priors: tuple = np.uint32(n_topics), np.float32(alpha), np.float32(gamma or n_topics * alpha)
-            shares = zip(self.words.by_share(lengths), self.words.by_share(n_tags * heard), strict=True)
-            tagging = [Tagging(*(priors + share)) for share in shares]
+        shares = zip(self.words.by_share(lengths), self.words.by_share(n_tags * heard), strict=True)
+        shared: tuple = np.uint32(n_topics), switch["alpha"], switch["gamma"]
         fields: tuple = (
-            self.words.data,
-            self.tags and self.tags.data,
-            tagging,
+            [Tagging(*(shared + own)) for own in shares] if columns > n_topics else None,
             self.words.by_share(np.arange(1, len(lengths) + 1, dtype=np.int32)),
             heard,
             (np.arange(self.words.width) < n_topics).astype(np.int32),
             lone.locate(lone_images, self.words, lengths, self.tags, n_tags) if self.tags else None,
         )
-        self.data = self.plan.place(Data(*fields))
+        self.data = Data(self.words.data, self.tags and self.tags.data, *self.plan.place(fields))
+
+    def _spread_priors(self) -> tuple[tuple[NDArray, NDArray], tuple[NDArray, NDArray], dict[str, Any]]:
+        """Each column's alpha and beta, for words and for tags; and the priors that `Tagging` holds."""
+        p, n_topics = self.priors, self.n_topics
+        alphas, betas, tag_betas = (
+            np.full(self._columns, p.get(n, 1.0), float) for n in ("alpha", "beta_visual", "beta_tag")
+        )
+        alphas[n_topics:], betas[n_topics:] = p.get("gamma", 0), p.get("beta_background", 1)
+        switch = {"alpha": np.float32(p["alpha"]), "gamma": np.float32(p.get("gamma", n_topics * p["alpha"]))}
+        return (alphas, betas), (0 * alphas, tag_betas), switch
+
+    def set_priors(self, priors: dict[str, float]) -> None:
+        self.priors, data, place = self.priors | priors, self.data, self.plan.place
+        word_priors, tag_priors, switch = self._spread_priors()
+        self.data = data._replace(
+            words=data.words._replace(terms=place(self.words.terms(*word_priors))),
+            tags=self.tags and self.tags.data._replace(terms=place(self.tags.terms(*tag_priors))),
+            tagging=data.tagging and [own._replace(**place(switch)) for own in data.tagging],
+        )
 
     def state(self, word_topics: NDArray, tag_topics: NDArray | None = None) -> State:
         """The state with these topics, in corpus order. The background is topic T."""
@@ -207,6 +220,10 @@ class Sampler:
         topics[followed] = rng.integers(self.n_topics, size=len(followed))
         tag_topics[has_words] = topics[followed]
         return self.state(topics, tag_topics)
+
+    def by_image(self, tables: list[Array]) -> NDArray:
+        """Images x topics, from tables that are laid out as the state's are."""
+        return self.words.image_counts(tables)[:, : self.n_topics]
 
     def read(self, state: State, assignments: bool = False) -> dict[str, NDArray]:
         """The counts of a state, or of a stack of states; with `assignments`, each token's topic too."""

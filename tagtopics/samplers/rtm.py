@@ -136,7 +136,7 @@ class Sampler:
             np.zeros(len(lengths), np.float32),
             lay_out(signs, groups, self.plan.driver.LANES) if len(self.links) else None,
         )
-        self.data = on_cpu(Data(self.words.data, Supervision(*fields)))
+        self.data = Data(self.words.data, on_cpu(Supervision(*fields)))
         self._links = self.data.supervision.links
 
     def given(

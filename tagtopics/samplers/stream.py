@@ -17,7 +17,7 @@ from jax import Array
 from numpy.typing import NDArray
 from scipy import sparse
 
-from . import batched, wide
+from . import batched
 from .compiler import on_cpu
 from .conditional import WIDTH, Counts, Terms, Tokens
 from .schedule import bucket, padded_bounds, side_by_side, wrapped
@@ -39,13 +39,14 @@ class Plan(NamedTuple):
     driver: ModuleType = batched
     threads: int = 1
     lanes: int | None = None  # tokens in a batch; None suits it to the corpus
+    devices: tuple = ()  # if any, `sharded` gives each a share of the images
 
     def lanes_for(self, n_tokens: int) -> int:
         return min(self.lanes or max(n_tokens // TOKENS_PER_LANE, 1), self.driver.LANES)
 
     def place(self, tree: Any) -> Any:
-        """Copy arrays to the driver's device: JAX's default for the wide one, and else the CPU."""
-        return jax.device_put(tree, may_alias=False) if self.driver is wide else on_cpu(tree)
+        """Copy arrays to the CPU device, unless `sharded` will deal them out."""
+        return tree if self.devices else on_cpu(tree)
 
 
 class Data(NamedTuple):
@@ -76,8 +77,8 @@ class Stream:
         fixed: NDArray | None = None,
         groups: list[list[int]] | None = None,
     ) -> None:
-        if plan.threads > 1 and (fixed is not None or groups is not None or plan.driver is wide):
-            raise ValueError("Fixed topics, linked images and the wide driver take one thread.")
+        if plan.threads > 1 and (fixed is not None or groups is not None or plan.devices):
+            raise ValueError("Fixed topics, linked images and a device's share take one thread.")
         self.n_images, self.n_words = counts.shape
         self.n_topics, self.n_tokens, self.fixed = len(alpha), int(counts.sum()), fixed
         self.threads = min(plan.threads, self.n_words)
@@ -90,7 +91,7 @@ class Stream:
         chosen = [block == b for b in range(self.threads**2)]
         blocks = [self._lay(image[c], counts.indices[c], counts.data[c], first[c], plan, groups) for c in chosen]
         steps = bucket(max(len(block[0]) for block in blocks), least=64 if plan.driver.LANES > 1 else 16)
-        lanes = min(bucket(blocks[0][0].shape[1], batched.LANES), plan.driver.LANES)
+        lanes = 1 if plan.lanes == 1 else min(bucket(blocks[0][0].shape[1], batched.LANES), plan.driver.LANES)
 
         def padded(array: NDArray, fill: int) -> NDArray:
             extra = (0, steps - array.shape[0]), (0, lanes - array.shape[1])
@@ -103,8 +104,7 @@ class Stream:
             self._numbers[index // self.threads].append(padded(numbers, -1))
             arrays: tuple = padded(images, 0), padded(words, 0), padded_bounds(bounds), np.uint32(len(bounds) - 1)
             tokens[index // self.threads].append(Tokens(*arrays))
-        sizes = [len(range(part, self.n_words, self.threads)) for part in range(self.threads)]
-        self.data = Data(tokens, [self._terms(alpha, beta, size) for size in sizes])
+        self.data = plan.place(Data(tokens, self.terms(alpha, beta)))
 
     def _lay(
         self, image: NDArray, word: NDArray, repeats: NDArray, first: NDArray, plan: Plan, groups: list | None
@@ -118,11 +118,16 @@ class Stream:
         rows = (np.repeat(np.uint32(ids // self.threads + 1), repeats) for ids in (image, word))
         return np.pad(number, (0, 1), constant_values=-1)[slots], *(np.pad(r, (0, 1))[slots] for r in rows), bounds
 
-    def _terms(self, alpha: NDArray, beta: NDArray, n_words: int) -> Terms:
+    def terms(self, alpha: NDArray, beta: NDArray) -> list[Terms]:
+        """For each part of the vocabulary."""
         ones = np.ones(self.n_topics)
-        beta, mass = (beta, n_words * beta) if self.fixed is None else (0 * ones, ones)
-        columns: tuple = self.pad(alpha), self.pad(beta, 1), self.pad(mass, 1), self.pad(ones), np.int32(n_words)
-        return Terms(*columns)
+
+        def part(n_words: int) -> Terms:
+            own, mass = (beta, n_words * beta) if self.fixed is None else (0 * ones, ones)
+            columns: tuple = self.pad(alpha), self.pad(own, 1), self.pad(mass, 1), self.pad(ones), np.int32(n_words)
+            return Terms(*columns)
+
+        return [part(len(range(first, self.n_words, self.threads))) for first in range(self.threads)]
 
     def pad(self, per_topic: NDArray, fill: float = 0) -> NDArray:
         return np.pad(np.float32(per_topic), (0, self.width - len(per_topic)), constant_values=fill)
@@ -175,7 +180,8 @@ class Stream:
     def topics(self, state: State) -> NDArray:
         topics = np.empty((*state.topics[0][0].shape[:-2], self.n_tokens + 1), np.int32)
         for share, part in np.ndindex(self.threads, self.threads):
-            topics[..., self._numbers[share][part]] = state.topics[share][part]
+            numbers = self._numbers[share][part]
+            topics[..., numbers] = np.asarray(state.topics[share][part])[..., : len(numbers), : numbers.shape[1]]
         return topics[..., :-1]
 
 

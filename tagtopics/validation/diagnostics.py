@@ -1,6 +1,7 @@
 """Checks on a real fit: convergence of several chains, posterior prediction, and the held-out estimator."""
 
 import warnings
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -10,8 +11,9 @@ from scipy.special import logsumexp
 
 from ..corpus import Corpus
 from ..errors import check_number
+from ..estimators.base import PRIORS
 from ..estimators.loading import MODELS
-from ..estimators.topics import INFERENCE_SWEEPS, TopicModel
+from ..estimators.topics import TopicModel
 from ..models.likelihood import completion_log_likelihood, proportions
 from .density import Enumeration
 from .recovery import align
@@ -99,9 +101,12 @@ def diagnose(
     check_number("chains", chains, 2, 1000, whole=True)
     check_number("draws", draws, 10, 10**9, whole=True)
     corpus = model.corpus if corpus is None else corpus
+    if model.learn_priors and hasattr(model, "settings_"):
+        model = replace(model, **{name: model.settings_[name] for name in PRIORS if name in model.settings_})
     posterior = _posterior(model, corpus, chains=chains, draws=draws, warmup=warmup, thin=thin, **options)
-    used = model._training(corpus) if hasattr(model, "_training") else corpus
-    results = [convergence(posterior), predictive(model, used, posterior, Study(model._rng(20), 1, false_alarm))]
+    used = model.learns_from(corpus)
+    study = Study(np.random.default_rng(np.random.SeedSequence(model.random_state, spawn_key=[20])), 1, false_alarm)
+    results = [convergence(posterior), predictive(model, used, posterior, study)]
     for result in results:
         result.model = model.name
     return results
@@ -131,7 +136,7 @@ def held_out_check(specification: Specification, subject: Subject, study: Study)
     model, corpus = _estimator(specification, study.rng)
     if not isinstance(model, TopicModel):
         return None
-    sources = model.fit(corpus)._sources()
+    sources = model.fit(corpus).sources
     sites = {"phi_visual": model.components_, "background": sources[-1]}
     seen, target, n_copies = [0, 0, 3], 1, study.times(2000)
 
@@ -149,7 +154,7 @@ def held_out_check(specification: Specification, subject: Subject, study: Study)
         return bag(np.arange(n_copies).repeat(len(words)), np.tile(words, n_copies), n_copies, corpus.n_words)
 
     exact = np.exp(evidence([*seen, target]) - evidence(seen))
-    mixture = model._infer(copies(seen), None, INFERENCE_SWEEPS)[1]
+    mixture = model.mixtures(copies(seen))
     estimates: NDArray = np.exp(completion_log_likelihood(copies([target]), mixture, sources))
     scores = {"one more word": z_score(estimates.mean() - exact, standard_error(estimates), n_copies - 1)}
     return from_scores("held_out", scores, study.false_alarm, f"{estimates.mean():.5f} against {exact:.5f}")

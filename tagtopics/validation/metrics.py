@@ -96,7 +96,7 @@ def evaluate(model: Any, corpus: Corpus, readout: str = "best") -> "DataFrame":
         metrics = _tag_metrics(model, corpus, index, readout) | _image_metrics(model, corpus, index, readout)
         metrics["held_out_log_likelihood"] = model.score(corpus)
     elif hasattr(model, "predict_proba"):
-        metrics = _recognition_metrics(model, model._unseen(corpus), readout)
+        metrics = _recognition_metrics(model, corpus, readout)
     else:
         metrics = _link_metrics(model, corpus)
     return frame(metric=list(metrics), value=np.array(list(metrics.values()), float))

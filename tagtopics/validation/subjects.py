@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import sparse
 
-from ..samplers import batched, chain, ctmb, plain, rtm
+from ..samplers import batched, chain, ctmb, plain, rtm, sharded
 from ..samplers.conditional import Counts
 from ..samplers.stream import Plan, Stream
 from .specifications import Latents, Problem, pick
@@ -121,7 +121,7 @@ class Builtin(Subject):
                 tags = bag(p["image_of_tag"], p["tags"], p["n_images"], p["n_tags"])
                 order["tag_topics"] = np.lexsort((p["tags"], p["image_of_tag"]))
             shared = p["n_topics"], p["alpha"], p.get("beta_visual") or p["beta"]
-            sampler = ctmb.Sampler(words, tags, *shared, conditional=self.conditional, plan=plan, **priors)
+            sampler = sharded.sampler(words, tags, *shared, conditional=self.conditional, plan=plan, **priors)
         if self.alter_data:
             sampler.data = self.alter_data(sampler.data)
         return sampler, order

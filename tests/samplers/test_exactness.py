@@ -1,11 +1,12 @@
 """The samplers that training runs, against the NumPyro models. Each statistical test's false-alarm rate is 0.001."""
 
+import jax
 import numpy as np
 import pytest
 from numpyro import handlers
 from scipy import stats
 
-from tagtopics.samplers import batched, chain, ctmb, plain, rtm, wide
+from tagtopics.samplers import batched, chain, plain, rtm, sharded, wide
 from tagtopics.samplers.stream import Plan
 from tagtopics.validation import SPECIFICATIONS, Builtin, validate
 from tagtopics.validation.density import Enumeration
@@ -15,6 +16,8 @@ from tagtopics.validation.subjects import bag, label_signs, link_triples
 
 FALSE_ALARM = 0.001
 BATCHES = Plan(batched, lanes=batched.LANES)
+WIDE = Plan(wide, lanes=wide.LANES, devices=tuple(jax.devices()[:1]))
+SHARDED = BATCHES._replace(devices=tuple(jax.devices()))
 
 
 def assert_passed(*results):
@@ -37,8 +40,9 @@ def test_larger_corpora_with_full_batches(model):
     ("model", "changes", "plan"),
     [
         ("lda", {}, BATCHES._replace(threads=3)),
-        ("ctmb", {}, Plan(wide, lanes=wide.LANES)),
-        ("lda", {"beta": 0.1}, Plan(wide, lanes=wide.LANES)),
+        ("ctmb", {}, WIDE),
+        ("ctmb", {}, SHARDED),
+        ("lda", {"beta": 0.1}, WIDE._replace(devices=SHARDED.devices)),
         ("ssrtm", {"omega": 1.0}, BATCHES),
         ("ssrtm", {"omega": 0.3}, Plan(plain)),
     ],
@@ -77,13 +81,14 @@ def test_an_image_with_more_links_than_one_chunk():
     assert stats.chisquare(np.bincount(lean[found], minlength=3), np.bincount(lean, expected)).pvalue > FALSE_ALARM
 
 
-def test_corrlda_moves_a_lone_word_with_its_tags():
+@pytest.mark.parametrize("plan", [Builtin.plan, SHARDED], ids=["batched", "sharded"])
+def test_corrlda_moves_a_lone_word_with_its_tags(plan):
     specification = SPECIFICATIONS["corrlda"]
     problem = specification.shape(np.array([1, 2, 1]), np.array([3, 1, 1]), None, 3, 2)
     problem |= {"words": np.array([0, 0, 1, 2]), "tags": np.array([0, 0, 1, 0, 1])}
     exact = Enumeration(specification.function, problem)
     assert not exact.connected()
-    draws = Builtin().run(problem, np.random.default_rng(0), [100] + [1] * 3999)
+    draws = Builtin(plan).run(problem, np.random.default_rng(0), [100] + [1] * 3999)
     assert_passed(against_enumeration(exact, problem, draws, FALSE_ALARM))
 
 
@@ -111,14 +116,16 @@ def fixed_topic_draws(sampler, names):
     return {name: np.concatenate([stack[name] for stack in stacks]) for name in names}
 
 
-@pytest.mark.parametrize("plan", [BATCHES, Plan(wide, lanes=wide.LANES)], ids=["batched", "wide"])
+@pytest.mark.parametrize(
+    "plan", [BATCHES, Plan(lanes=1), WIDE, SHARDED], ids=["batched", "one lane", "wide", "sharded"]
+)
 def test_unseen_images_with_tags(plan):
     p, rng = SPECIFICATIONS["ctmb"].tiny(), np.random.default_rng(1)
     sources, tag_topics = rng.dirichlet(np.ones(5), 3), rng.dirichlet(np.ones(3), 2)
     sites = {"phi_visual": sources[:2], "background": sources[2], "phi_tag": tag_topics}
     exact = Enumeration(handlers.condition(SPECIFICATIONS["ctmb"].function, sites), p)
     words, tags = bag(p["image_of_word"], p["words"], 5, 5), bag(p["image_of_tag"], p["tags"], 5, 3)
-    sampler = ctmb.Sampler(words, tags, 2, plan=plan, fixed=(sources, tag_topics), **SPECIFICATIONS["ctmb"].priors)
+    sampler = sharded.sampler(words, tags, 2, plan=plan, fixed=(sources, tag_topics), **SPECIFICATIONS["ctmb"].priors)
     assert_passed(against_enumeration(exact, p, fixed_topic_draws(sampler, exact.sites), FALSE_ALARM))
 
 
