@@ -7,7 +7,7 @@ import sys
 import typer
 
 from ..errors import InputError
-from . import building, checking, demo, querying
+from . import building, checking, demo, experimenting, querying
 from .output import printable
 
 app = typer.Typer(
@@ -28,6 +28,7 @@ for command in (
     querying.recognize,
     querying.evaluate,
     checking.validate,
+    experimenting.experiment,
     querying.report,
 ):
     app.command()(command)

@@ -51,10 +51,12 @@ class Index:
         """That a tag is among an image's, if it has as many as the average image and Eq. 9 gives each."""
         return 1 - (1 - probabilities.clip(max=1)) ** float(self.frequency.sum())
 
+    def tag_scores(self, rows: slice, readout: str) -> NDArray:
+        probabilities = self.probabilities(rows)
+        return probabilities if readout == "paper" else self.blend(self.regressed[rows].toarray(), probabilities)
+
     def annotation_scores(self, rows: slice, readout: str) -> NDArray:
-        if readout == "paper":
-            return self.probabilities(rows)
-        return self.blend(self.regressed[rows].toarray(), self.probabilities(rows)) * self.rarity
+        return self.tag_scores(rows, readout) * (1 if readout == "paper" else self.rarity)
 
     @cached_property
     def _by_tag(self) -> tuple[sparse.csc_array, sparse.csc_array, NDArray]:

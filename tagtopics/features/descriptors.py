@@ -11,12 +11,13 @@ from numpy.typing import NDArray
 
 from ..errors import InputError, check_choice
 from . import photos
+from .network import network
 
 SIFT_WINDOW = 6  # OpenCV's 4 x 4 cells span six keypoint sizes
 
 
 class Channel(NamedTuple):
-    places: NDArray  # patches x (x, y)
+    places: NDArray  # patches x (x, y); NaN for what describes the whole photo
     descriptors: NDArray
 
 
@@ -74,6 +75,23 @@ def dense_sift_and_colour(pixels: NDArray, sift: dict[str, Any], colours: list[d
     return [Channel(places, roots), *(_colour(lab, **c) for c in colours)]
 
 
+def dinov2(pixels: NDArray, model: str, weights: str, n_patches: int, n_summary: int) -> list[Channel]:
+    """Each patch's vector; and the whole photo's vector as about `n_summary` more words.
+
+    Those words are its signed axes, each as often as its square. The Hellinger affinity of two photos' words is then
+    close to the cosine of their vectors.
+    """
+    whole, vectors = network(model).tokens(pixels, n_patches)
+    rows, columns = ((np.arange(n) + 0.5) * size / n for n, size in zip(vectors.shape[:2], pixels.shape, strict=False))
+    places, vectors = np.stack(np.meshgrid(columns, rows), -1).reshape(-1, 2), vectors.reshape(-1, len(whole))
+    squares = np.concatenate([whole, -whole]).clip(0) ** 2
+    axes = np.arange(len(squares), dtype=np.float32).repeat(np.rint(n_summary * squares / squares.sum()).astype(int))
+    return [
+        Channel(places, vectors / np.linalg.norm(vectors, axis=1, keepdims=True)),
+        Channel(np.full((len(axes), 2), np.nan), axes[:, None]),
+    ]
+
+
 class Extractor(NamedTuple):
     function: Callable[..., list[Channel]]
     n_words: int
@@ -97,6 +115,9 @@ EXTRACTORS = {
             ],
         },
     ),
+    "dinov2": Extractor(
+        dinov2, 4000, {"max_pixels": 1 << 16, "model": "facebook/dinov2-small", "n_patches": 256, "n_summary": 400}
+    ),
 }
 
 
@@ -107,6 +128,24 @@ def extractor(name: str) -> Extractor:
         )
     check_choice("features", name, EXTRACTORS)
     return EXTRACTORS[name]
+
+
+def settings_for(features: str) -> dict[str, Any]:
+    """What a codebook records of a name such as `sift`, `dinov2` or `dinov2:MODEL`."""
+    name, _, model = features.partition(":") if str(features).startswith("dinov2:") else (features, "", "")
+    settings = {"name": name, **extractor(name).settings}
+    if name == "dinov2":
+        folder = Path(model).expanduser()
+        settings["model"] = str(folder.resolve()) if model and folder.is_dir() else model or settings["model"]
+        settings["weights"] = network(settings["model"]).fingerprint
+    return settings
+
+
+def check(settings: dict[str, Any]) -> None:
+    """That photos can be described in this way here."""
+    extractor(settings["name"])
+    if "weights" in settings and network(settings["model"]).fingerprint != settings["weights"]:
+        raise InputError(f"The weights of {settings['model']} are not those that these visual words were made with.")
 
 
 def patches(path: Path, settings: dict[str, Any]) -> tuple[NDArray, list[Channel]]:

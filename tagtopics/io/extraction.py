@@ -71,9 +71,9 @@ def extract(
     skip_unreadable: bool,
 ) -> Corpus:
     """Use `codebook`, or learn one for `features`."""
-    extractor = descriptors.extractor(codebook.settings["name"] if codebook else features)
-    settings = codebook.settings if codebook else {"name": features, **extractor.settings}
-    n_words = extractor.n_words if n_words is None else n_words
+    settings = codebook.settings if codebook else descriptors.settings_for(features)
+    descriptors.check(settings)
+    n_words = descriptors.extractor(settings["name"]).n_words if n_words is None else n_words
 
     # Missing files are found before any work is done.
     faults = {e.path: f"{e.where}: there is no file {e.path}." for e in entries if not os.path.isfile(e.path)}

@@ -7,9 +7,10 @@ from typing import Any
 from .. import archive
 from ..corpus import Corpus
 from ..errors import InputError
-from ..features.descriptors import DEFAULT
+from ..features.descriptors import DEFAULT, settings_for
 from ..features.photos import SUFFIXES
 from .coco import read_coco
+from .datasets import is_nuswide, photo_data_set, read_nuswide
 from .entries import Entry
 from .extraction import extract
 from .folders import UNSUPPORTED, read_folder, read_photo
@@ -24,7 +25,9 @@ def list_photos(source: Path, folder_labels: bool = False) -> list[Entry] | None
     """The photos that a source lists; None if it holds visual words already."""
     suffix = source.suffix.lower()
     if source.is_dir():
-        return read_folder(source, folder_labels)
+        if folder_labels:
+            return read_folder(source, folder_labels)
+        return None if is_nuswide(source) else photo_data_set(source) or read_folder(source, folder_labels)
     if not source.exists():
         raise InputError(f"{source}: no such file or folder.")
     if folder_labels:
@@ -59,10 +62,10 @@ def read(
     n_jobs: int | None = -1,
     random_state: int = 0,
 ) -> Corpus:
-    """Read a table, a photo, a folder of photos, COCO JSON, LDA-C counts or a saved corpus.
+    """Read a table, a photo, a folder of photos, COCO JSON, LDA-C counts, a paper's data set or a saved corpus.
 
     Args:
-        features: `sift`, `affine-sift`, `dense-sift` or `dense-sift+color` (the default).
+        features: `sift`, `affine-sift`, `dense-sift`, `dense-sift+color` (the default), `dinov2` or `dinov2:MODEL`.
         n_words: the size of the visual vocabulary; each kind of features has its own default.
         like: a fitted model or a corpus, whose features and codebook to use.
         folder_labels: take each photo's category from its subfolder.
@@ -78,7 +81,10 @@ def read(
     entries = list_photos(source, folder_labels)
     if entries is None:
         size = n_words if reference is None else reference.n_words
-        corpus = read_ldac(source, size) if source.suffix.lower() in COUNTS else _saved_corpus(source)
+        if source.is_dir():
+            corpus = read_nuswide(source)
+        else:
+            corpus = read_ldac(source, size) if source.suffix.lower() in COUNTS else _saved_corpus(source)
         _check_request(str(source), corpus, features, n_words)
         if reference is not None:
             reference.check_same_words(corpus, str(source))
@@ -93,7 +99,10 @@ def read(
 
 def _check_request(what: str, corpus: Corpus, features: str | None, n_words: int | None) -> None:
     name = corpus.codebook.settings["name"] if corpus.codebook else "unknown"
-    if features not in (None, name) or n_words not in (None, corpus.n_words):
+    same = features in (None, name)
+    if corpus.codebook and str(features).startswith(f"{name}:"):
+        same = settings_for(str(features))["weights"] == corpus.codebook.settings["weights"]
+    if not same or n_words not in (None, corpus.n_words):
         raise InputError(
             f"{what} already has {corpus.n_words:,} visual words of {name} features. "
             "Leave out the features and the number of words, or start from the photos."

@@ -61,7 +61,7 @@ def _topics(model: Any, rows: NDArray, shown: list[dict]) -> dict[str, Any]:
         own["similar"] = _ranked(scores, min(8, len(rows) - 1))
     if index.vocabulary:
         for i, own in enumerate(shown):
-            chances = index.blend(index.regressed[[i]].toarray(), index.probabilities(slice(i, i + 1)))[0]
+            chances = index.tag_scores(slice(i, i + 1), "best")[0]
             own["likely"] = [[index.vocabulary[tag], score] for tag, score in _ranked(chances, 12)]
         numbered = index.corpus.replace(names=range(len(rows)))
         for number, tag, score, action in model.refine(numbered).itertuples(index=False):

@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from ..errors import InputError
 from ..estimators.topics import TopicModel
-from ..features.descriptors import patches
+from ..features.descriptors import check, patches
 
 EM_STEPS = 20
 
@@ -32,6 +32,7 @@ def regions(model: Any, photo: Path) -> Regions:
     """The photo's mixture is found by a few steps of EM, which is enough for a picture and needs no sampler."""
     if not isinstance(model, TopicModel) or model.codebook is None:
         raise InputError("Pictures of topics need CTMB, CorrLDA or LDA, trained on photos.")
+    check(model.codebook.settings)
     pixels, channels = patches(Path(photo), model.codebook.settings)
     likelihoods = model.sources.T[model.codebook.words([channel.descriptors for channel in channels])]
     mixture = np.ones(likelihoods.shape[1])
@@ -39,7 +40,9 @@ def regions(model: Any, photo: Path) -> Regions:
         sources = likelihoods * mixture
         sources /= sources.sum(1, keepdims=True)
         mixture = sources.sum(0) + model.priors_["alpha"]
-    return Regions(pixels, np.vstack([channel.places for channel in channels]), sources)
+    places = np.vstack([channel.places for channel in channels])
+    placed = ~np.isnan(places[:, 0])
+    return Regions(pixels, places[placed], sources[placed])
 
 
 def top_tags(model: Any, topic: int, top: int = 3) -> list[str]:

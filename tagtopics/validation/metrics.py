@@ -44,19 +44,21 @@ def _tag_metrics(model: Any, corpus: Corpus, index: Index, readout: str) -> dict
     return annotation_metrics(truth, scores) | {"keywords": len(shared), "keyword_map": keyword_map}
 
 
-def _image_metrics(model: Searchable, corpus: Corpus, index: Index, readout: str) -> dict[str, float]:
-    """Each image ranks the training images; those that share a category with it are relevant."""
-    categories = model.corpus.categories
-    own, theirs = ((c.label_signs(categories) > 0).astype(np.float32) for c in (corpus, model.corpus))
-    queries = np.flatnonzero(own.any(1))
-    if not len(queries):
-        return {}
-    queries = queries[:: -(-len(queries) // MAX_QUERIES)]
-    mu, total = 0.5 if index.vocabulary else 0, 0.0
+def image_map(known: Index, unseen: Index, own: NDArray, theirs: NDArray, mu: float, readout: str) -> float:
+    """Each unseen image ranks the known ones. It has a row of marks in `own`; those that share one are relevant."""
+    queries, total = np.flatnonzero(own @ theirs.any(0)), 0.0
+    queries, marks = queries[:: max(-(-len(queries) // MAX_QUERIES), 1)], theirs.T.astype(np.float32)
     for rows in (queries[block] for block in blocks(len(queries), 128)):
-        scores = model.index().image_scores(index[rows], mu, readout)
-        total += mean_average_precision(own[rows] @ theirs.T > 0, scores) * len(rows)
-    return {"image_map": total / len(queries)}
+        total += mean_average_precision(own[rows] @ marks > 0, known.image_scores(unseen[rows], mu, readout)) * len(
+            rows
+        )
+    return total / len(queries) if len(queries) else np.nan
+
+
+def _image_metrics(model: Searchable, corpus: Corpus, index: Index, readout: str) -> dict[str, float]:
+    own, theirs = (c.label_signs(model.corpus.categories) > 0 for c in (corpus, model.corpus))
+    mu = 0.5 if index.vocabulary else 0
+    return {"image_map": image_map(model.index(), index, own, theirs, mu, readout)} if own.any() else {}
 
 
 def _recognition_metrics(model: Any, corpus: Corpus, readout: str) -> dict[str, float]:

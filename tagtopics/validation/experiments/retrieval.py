@@ -1,0 +1,170 @@
+"""The CTMB paper's experiments: Fig. 4, Tables III to V, and tag refinement."""
+
+import time
+from collections.abc import Sequence
+from dataclasses import replace
+from functools import partial
+from itertools import combinations
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy import sparse
+
+from ...corpus import Corpus
+from ...errors import InputError
+from ...estimators.index import Index
+from ...estimators.tagging import CTMB, CorrLDA
+from ..metrics import annotation_metrics, image_map, mean_average_precision
+from .em import MonteCarloEM
+from .ledger import Ledger, Rows
+from .neighbours import TagProp, Voting
+
+PARTS = ("accuracy", "variants", "topics", "refinement")
+TOPICS = 20, 50, 130, 300
+BASELINES = {"neighbour voting": (Voting, (5, 10, 25, 50, 100, 200)), "TagProp": (TagProp, (50, 200))}
+RARITIES = 0, 0.1, 0.2, 0.3, 0.5
+MAX_QUERIES = 1000  # of several keywords
+REMOVED, CORRUPTED = 0.3, 0.2  # the shares of tags taken away, and of photos given a false one
+READOUTS = {"best": "default", "paper": "as printed"}
+
+
+def hold_out(corpus: Corpus) -> tuple[Corpus, Corpus]:
+    """Nine tenths of the images, and the rest."""
+    aside = np.random.default_rng(0).permutation(len(corpus)) % 10 == 0
+    return corpus[~aside], corpus[aside]
+
+
+class Test:
+    """Scores methods on held-out images, by the keywords that both they and the training images have."""
+
+    def __init__(self, training: Corpus, unseen: Corpus) -> None:
+        self.training, self.unseen = training, unseen
+        truth, self.uses = unseen.tag_counts(training.tag_vocabulary).toarray() > 0, training.tag_counts().sum(0)
+        self.shared = np.flatnonzero(truth.any(0) & (self.uses > 0))
+        if not len(self.shared):
+            raise InputError("The training and the held-out photos share no tag, so there is nothing to score.")
+        self.truth = truth[:, self.shared]
+        sets = sorted(
+            {some for own in self.truth for n in (2, 3) for some in combinations(np.flatnonzero(own)[:12], n)}
+        )
+        self.queries = [list(some) for some in sets[:: len(sets) // MAX_QUERIES + 1]]
+
+    def keywords(self, scores: NDArray, annotation: NDArray) -> dict[str, float]:
+        """Several keywords' scores are summed, as in Eq. 10; a relevant image has them all."""
+        scores, measures = scores[:, self.shared], annotation_metrics(self.truth, annotation[:, self.shared])
+        measures["keyword_map"] = mean_average_precision(self.truth.T, scores.T)
+        if self.queries:
+            truth, sums = zip(*((self.truth[:, q].all(1), scores[:, q].sum(1)) for q in self.queries), strict=True)
+            measures["keywords_map"] = mean_average_precision(np.array(truth), np.array(sums))
+        return measures
+
+    def images(self, training: Index, unseen: Index, readout: str) -> dict[str, float]:
+        """Images that share a category are relevant; or a tag, if there are no categories."""
+        pair = self.unseen, self.training
+        if categories := self.training.categories:
+            marks = [corpus.label_signs(categories) > 0 for corpus in pair]
+        else:
+            marks = [corpus.tag_counts(self.training.tag_vocabulary).toarray() > 0 for corpus in pair]
+        return {f"image_map_mu_{mu}": image_map(training, unseen, *marks, mu, readout) for mu in (1, 0.5)}  # type: ignore[call-arg]
+
+    def model(self, method: str, model: Any, seed: int) -> Rows:
+        model.fit(self.training).index(self.unseen, use_tags=False)  # compiles
+        start, index = time.process_time(), model.index(self.unseen, use_tags=False)
+        cost = {"core_ms_an_image": 1000 * (time.process_time() - start) / len(self.unseen)}
+        cost |= {"log_joint": model.log_joint_[-1], "held_out": model.score(self.unseen)}
+        trace = {"trace": np.column_stack([model.sweeps_, model.log_likelihood_]), "topics": model.n_topics}
+
+        def row(readout: str) -> dict[str, Any]:
+            everything = slice(None)
+            measures = self.keywords(
+                index.tag_scores(everything, readout), index.annotation_scores(everything, readout)
+            )
+            names = {"method": method, "readout": READOUTS[readout], "seed": seed}
+            return names | measures | self.images(model.index(), index, readout) | cost | trace
+
+        return list(map(row, READOUTS if model.n_topics > 1 else ["best"]))
+
+    def baseline(self, method: str, blank: Any) -> Rows:
+        """It gets the default read-out's care: settings and a weight on rare tags chosen on held-out training images.
+
+        Its image queries are scored as the default's are, with its own tag scores and without topics.
+        """
+        kind, sizes = BASELINES[method]
+        tuning, tried = Test(*hold_out(self.training)), {}
+        for k in sizes:
+            scores = kind(k).fit(tuning.training).scores(tuning.unseen)
+            keyword_map = mean_average_precision(tuning.truth.T, scores[:, tuning.shared].T)
+            for power in RARITIES:
+                weighted = (scores / tuning.uses.clip(1) ** power)[:, tuning.shared]
+                tried[k, power] = annotation_metrics(tuning.truth, weighted)["f1"] + keyword_map
+        k, power = max(tried, key=tried.__getitem__)
+        fitted = kind(k).fit(self.training)
+        start, scores = time.process_time(), fitted.scores(self.unseen)
+        cost = {"core_ms_an_image": 1000 * (time.process_time() - start) / len(self.unseen)}
+        indexes = blank.fit(self.training).index(), blank.index(self.unseen, use_tags=False)
+        both = zip(indexes, (fitted.scores(self.training, training=True), scores), strict=True)
+        known, unseen = (
+            replace(index, regressed=sparse.csr_array(own.clip(0), dtype=np.float32)) for index, own in both
+        )
+        measures = self.keywords(scores, scores / self.uses.clip(1) ** power) | self.images(known, unseen, "best")
+        return [{"method": method, "readout": f"k {k}, rarity {power}", "seed": 0} | measures | cost]
+
+
+def refinement(corpus: Corpus, method: str, model: Any, seed: int) -> Rows:
+    """Take true tags away and add false ones, train on the result, and see what `refine` finds."""
+    rng, every = np.random.default_rng(seed), np.array([tag for own in corpus.tags for tag in own])
+    false = rng.choice(every, (len(corpus), 1))[:, 0].tolist()
+    tags = [
+        [tag for tag in own if rng.random() >= REMOVED] + [other] * (other not in own and rng.random() < CORRUPTED)
+        for own, other in zip(corpus.tags, false, strict=True)
+    ]
+    true, given = ({(str(i), tag) for i, own in enumerate(lists) for tag in own} for lists in (corpus.tags, tags))
+    model.fit(corpus.replace(tags=tags, names=None))
+
+    def row(readout: str) -> dict[str, Any]:
+        table, measures = model.refine(readout=readout), {}
+        for action, wanted in ("add", true - given), ("doubt", given - true):
+            found = set(table[table.action == action][["image", "tag"]].itertuples(index=False, name=None))
+            measures[f"{action}_precision"] = len(found & wanted) / max(len(found), 1)
+            measures[f"{action}_recall"] = len(found & wanted) / max(len(wanted), 1)
+        return {"method": method, "readout": READOUTS[readout], "seed": seed} | measures
+
+    return list(map(row, READOUTS if model.n_topics > 1 else ["best"]))
+
+
+def run(ledger: Ledger, training: Corpus, unseen: Corpus, model: CTMB, n_seeds: int, parts: Sequence[str]) -> None:
+    """Runs take turns, as each fit uses every core."""
+    test, settings = Test(training, unseen), model.get_params()
+    blank = CorrLDA(1, n_sweeps=1, n_jobs=model.n_jobs)  # with one topic, the default read-out has only the words
+    variants = {
+        "CorrLDA": CorrLDA(**{name: settings[name] for name in blank.get_params()}),
+        "CTMB, Eqs. 2 and 3 as printed": replace(model, conditional="paper"),
+        "CTMB, Algorithm 1": MonteCarloEM(**settings),
+    }
+
+    def over_seeds(function: Any, models: dict[str, Any], label: str = "") -> dict:
+        seeded = (
+            (name, replace(own, random_state=seed), seed) for seed in range(n_seeds) for name, own in models.items()
+        )
+        return {f"{label}{name}, seed {seed}": partial(function, name, own, seed) for name, own, seed in seeded}
+
+    runs = over_seeds(test.model, {"CTMB": model} | (variants if "variants" in parts else {}))
+    if "accuracy" in parts:
+        runs["no topics"] = partial(test.model, "no topics", blank, 0)
+        runs |= {name: partial(test.baseline, name, blank) for name in BASELINES}
+    if {"accuracy", "variants"}.intersection(parts):
+        rows = ledger.rows(runs)
+        ledger.table("accuracy", rows.drop(columns="topics"), "method", "readout")
+        traces = rows[rows.readout == "as printed"][["method", "seed", "trace"]].explode("trace")
+        traces = traces.assign(sweep=[own[0] for own in traces.trace], log_likelihood=[own[1] for own in traces.trace])
+        ledger.curves("sweeps", ledger.table("sweeps", traces, "method", "sweep"), "sweep", "method")
+    if "topics" in parts:
+        sizes = {"CTMB" + f", {n} topics" * (n != model.n_topics): replace(model, n_topics=n) for n in TOPICS}
+        rows = ledger.rows(over_seeds(test.model, sizes)).query("readout == 'default'")
+        rows = rows.assign(log_likelihood=[own[-1][1] for own in rows.trace])
+        table = ledger.table("topics", rows[["topics", "seed", "log_likelihood", "held_out", "f1"]], "topics")
+        ledger.curves("topics", table, "topics")
+    if "refinement" in parts:
+        runs = over_seeds(partial(refinement, training), {"CTMB": model, "no topics": blank}, "refinement, ")
+        ledger.table("refinement", ledger.rows(runs), "method", "readout")
