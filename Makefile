@@ -2,7 +2,7 @@ PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
 
-.PHONY: demo test test-samplers lint bench
+.PHONY: demo notebooks test test-course test-samplers lint bench
 
 $(VENV)/.installed: pyproject.toml
 	$(PYTHON) -m venv $(VENV)
@@ -12,11 +12,17 @@ $(VENV)/.installed: pyproject.toml
 demo: $(VENV)/.installed
 	$(BIN)/tagtopics demo
 
+notebooks: $(VENV)/.installed
+	$(BIN)/jupytext --to notebook examples/course/*.py
+
 test: $(VENV)/.installed
-	$(BIN)/pytest -n 2
+	$(BIN)/pytest -n 2 --dist worksteal -m 'not course'
+
+test-course: $(VENV)/.installed
+	$(BIN)/pytest -n 2 --dist worksteal -m course
 
 test-samplers: $(VENV)/.installed
-	$(BIN)/pytest -n 2 tests/samplers
+	$(BIN)/pytest -n 2 --dist worksteal tests/samplers
 
 lint: $(VENV)/.installed
 	$(BIN)/ruff check .

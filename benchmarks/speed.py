@@ -6,49 +6,30 @@ DATA holds corel5k/, mirflickr/, labelme_scenes/, ap/ and cora/, as docs/perform
 Rates are medians of three repeats, leave compilation out, and give both sides the same priors and cores.
 """
 
-import os
 import sys
-import time
+import tempfile
 import warnings
 from pathlib import Path
 
+import cv2
 import jax
 import numpy as np
-import pandas as pd
 import tomotopy
 from scipy import sparse
 from sklearn.linear_model import LogisticRegression  # noqa: F401 (imported here, so that no fit is timed importing it)
 from sklearn.metrics import roc_auc_score
+from threadpoolctl import threadpool_limits
+from timing import CORES, REPEATS, command, corel, enlarged, say, sweep_times, timed
 
 import tagtopics as tt
 from tagtopics.estimators.training import exact_flags
+from tagtopics.features import descriptors
 from tagtopics.features.links import tag_links
 from tagtopics.models import ctmb_log_joint
 from tagtopics.parallel import in_threads
-from tagtopics.samplers import chain, wide
 from tagtopics.samplers.stream import Plan
 
-CORES, REPEATS = os.cpu_count(), 3
 ALPHA, BETA = 0.2, 0.01
-
-
-def say(what, **figures):
-    print(
-        f"{what:58}", "  ".join(f"{name.replace('_', ' ')} {value:.4g}" for name, value in figures.items()), flush=True
-    )
-
-
-def timed(function):
-    start = time.perf_counter()
-    result = function()
-    return time.perf_counter() - start, result
-
-
-def corel(data):
-    words = np.load(data / "corel5k/dense_sift_words.npy").astype(np.int32)
-    images = np.arange(len(words)).repeat(words.shape[1])
-    table = pd.concat([pd.read_csv(data / f"corel5k/{part}.csv", keep_default_na=False) for part in ("train", "test")])
-    return tt.Corpus(sparse.csr_array((np.ones(words.size), (images, words.ravel()))), table.tags.str.split(";"))
 
 
 def documents(corpus):
@@ -76,16 +57,9 @@ def peer_log_joint(model, corpus):
     return ctmb_log_joint(draw, alpha=ALPHA, beta_visual=BETA) / len(image)
 
 
-def sweep_times(sampler, flags):
-    rng, times = np.random.default_rng(0), []
-    for _ in chain.sweeps(sampler, sampler.init(rng), rng, [True, *flags]):  # the first compiles
-        times.append(time.perf_counter())
-    return np.diff(times)
-
-
 def side_by_side(what, corpus, n_topics, n_sweeps, cores=CORES, kinds=(tt.LDA,)):
     """The same mix of warm-up and exact sweeps as in `fit`."""
-    millions, exact, rates = corpus.lengths.sum() / 1e6, exact_flags(n_sweeps), []
+    millions, exact, rates = corpus.lengths.sum() / 1e6, np.array(exact_flags(n_sweeps)), []
     for _ in range(REPEATS):
         model = peer(corpus, n_topics)
         rates.append([millions * n_sweeps / timed(lambda m=model: m.train(n_sweeps, workers=cores))[0]])
@@ -125,6 +99,51 @@ def rates(data):
     side_by_side("Corel5k", corpus, 500, 8)
     side_by_side("LabelMe", tt.read(data / "labelme_scenes/train-data.dat"), 130, 20)
     side_by_side("AP", tt.read(data / "ap/ap.dat"), 130, 60)
+
+
+def photos(data):
+    """Against OpenCV's decoding and SIFT of the same patches, and one product with all the words' centres."""
+    source = data / "corel5k/test.csv"
+    for features in "dense-sift", descriptors.DEFAULT:
+        corpus = tt.read(source, features)
+        settings, centres = corpus.codebook.settings, np.ones((128, corpus.n_words), np.float32)
+        patch, step, blur = (settings.get("sift", settings).get(name, 1.6) for name in ("patch", "step", "blur"))
+
+        def bare(image, corpus=corpus, centres=centres, patch=patch, step=step, blur=blur):
+            grey = cv2.imread(str(corpus.path(image)), cv2.IMREAD_GRAYSCALE)
+            keypoints = descriptors.grid(*grey.shape, patch, step)[1]
+            return len(cv2.SIFT.create(sigma=blur).compute(grey, keypoints)[1] @ centres)
+
+        def theirs(bare=bare, corpus=corpus):
+            with threadpool_limits(1):
+                list(in_threads(bare, range(len(corpus)), CORES))
+
+        calls = lambda corpus=corpus: tt.read(source, like=corpus), theirs
+        ours, opencv = np.median([[timed(call)[0] for call in calls] for _ in range(REPEATS)], 0) * 1000 / len(corpus)
+        say(f"ms a photo, {features}", ours=ours, opencv=opencv, ratio=ours / opencv)
+
+
+def queries(data):
+    corpus, files = tt.read(data / "corel5k/train.csv"), sorted((data / "corel5k/test").iterdir())[::10]
+    with tempfile.TemporaryDirectory() as folder:
+        tt.CTMB(n_sweeps=20).fit(corpus).save(f"{folder}/m.npz")
+        for line in ["--help"], ["search", "m.npz", "--tags", "sky,sea"], ["annotate", "m.npz", files[0]]:
+            runs = [command(folder, *line)[0] for _ in range(REPEATS + 1)]
+            say(f"seconds, the whole process, {line[0]}", first=runs[0], later=np.median(runs[1:]))
+        tt.CTMB(n_sweeps=8).fit(enlarged(corpus, 100_000, 500)).save(f"{folder}/m.npz")
+        model = tt.load(f"{folder}/m.npz")
+    for what, each in ("tags", model.tags_[:50]), ("image", files):
+        times = [1000 * timed(lambda what=what, own=own: model.search(**{what: own}))[0] for own in each]
+        say(f"ms, search of 100,000 images by {what}", first=times[0], later=np.median(times[1:]))
+
+
+def devices(data):
+    """Run it with JAX_NUM_CPU_DEVICES set to the number of cores. It runs only when it is named."""
+    corpus = corel(data)
+    for driver in "batched", "sharded":
+        seconds, model = timed(lambda driver=driver: tt.LDA(driver=driver).fit(corpus))
+        joints = {f"log_joint_at_{n}": model.log_joint_[model.sweeps_ == n][0] for n in (50, 100, 200)}
+        say(f"LDA.fit, {driver}, {jax.device_count()} devices", seconds=seconds, **joints)
 
 
 def supervised(data):
@@ -190,14 +209,14 @@ def gpu(data):
     tags = rng.integers(300, size=(20_000, 4)).astype(str).tolist()
     corpus = tt.Corpus(rng.multinomial(1000, rng.dirichlet(np.full(2000, 0.1), 20_000)), tags)
     for kind in tt.LDA, tt.CTMB:
-        times = sweep_times(kind().sampler(corpus, Plan(wide, lanes=wide.LANES)), [True] * 5)
+        times = sweep_times(kind().sampler(corpus, kind(driver="wide").plan()), [True] * 5)
         say(f"M tokens/s, {kind.__name__}, wide driver, {jax.devices()[0].device_kind}", exact=20 / np.median(times))
 
 
-SECTIONS = {section.__name__: section for section in (fits, rates, supervised, linked, gpu)}
+SECTIONS = {section.__name__: section for section in (fits, rates, photos, queries, supervised, linked, devices, gpu)}
 
 if __name__ == "__main__":
     warnings.filterwarnings("ignore", "The training result may differ")
     print(f"JAX {jax.__version__}, tomotopy {tomotopy.__version__} ({tomotopy.isa}), {CORES} cores")
-    for name in sys.argv[2:] or list(SECTIONS)[:-1]:
-        SECTIONS[name](Path(sys.argv[1]))
+    for name in sys.argv[2:] or list(SECTIONS)[:-2]:
+        SECTIONS[name](Path(sys.argv[1]).resolve())

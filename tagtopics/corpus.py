@@ -39,9 +39,15 @@ def _counts(counts: Any) -> sparse.csr_array:
             counts = counts.astype(float)
     except ValueError as error:
         raise InputError(f"counts must be a table of numbers, images x visual words: {error}") from error
-    if counts.ndim != 2 or counts.dtype.kind not in "biuf":
-        raise InputError(f"counts must be a 2-D table of numbers, not {counts.ndim}-D of {counts.dtype}.")
-    if not counts.shape[0] or not 0 < counts.shape[1] <= MAX_WORDS:
+    # Some of these messages have the words that scikit-learn's estimator checks look for.
+    if counts.dtype.kind not in "biuf":
+        kind = "Complex data" if counts.dtype.kind == "c" else f"The type {counts.dtype}"
+        raise InputError(f"{kind} not supported: counts must be a 2-D table of numbers.")
+    if counts.ndim != 2:
+        raise InputError(f"counts must be 2-D, not {counts.ndim}-D. Reshape your data to images x visual words.")
+    if not counts.shape[1]:
+        raise InputError(f"counts has 0 feature(s) (shape={counts.shape}) while a minimum of 1 is required.")
+    if not counts.shape[0] or counts.shape[1] > MAX_WORDS:
         raise InputError(
             f"counts needs an image and from 1 to {MAX_WORDS:,} visual words; its shape is {counts.shape}."
         )
@@ -52,11 +58,15 @@ def _counts(counts: Any) -> sparse.csr_array:
         raise InputError(f"counts is not a valid sparse matrix: {error}") from error
     values = table.data
     faults = {
-        "is negative": values < 0,
+        "is negative. Negative values in data cannot be counts": values < 0,
         f"is past the limit of {MAX_IMAGE_TOKENS:,}": values > np.int64(MAX_IMAGE_TOKENS),
     }
     if values.dtype.kind == "f":
-        faults = {"is not finite": ~np.isfinite(values), **faults, "is not a whole number": values != np.rint(values)}
+        faults = {
+            "is not finite, but NaN or inf": ~np.isfinite(values),
+            **faults,
+            "is not a whole number": values != np.rint(values),
+        }
     for fault, where in faults.items():
         if where.any():
             at = where.argmax()

@@ -1,5 +1,6 @@
 """The one error that means "the input is at fault", and checks that raise it."""
 
+import unicodedata
 from collections.abc import Collection, Iterable
 from difflib import get_close_matches
 from numbers import Integral, Real
@@ -19,6 +20,11 @@ def check_number(name: str, value: Any, low: float, high: float, whole: bool = F
 def check_choice(name: str, value: Any, choices: Collection[str]) -> None:
     if not isinstance(value, str) or value not in choices:
         raise InputError(f"{name} must be one of {', '.join(choices)}; not {value!r}.")
+
+
+def printable(text: str) -> str:
+    """Control characters, which a terminal would obey, as escapes."""
+    return "".join(ascii(c)[1:-1] if unicodedata.category(c) in ("Cc", "Cs") else c for c in text)
 
 
 def suggestion(word: str, known: Iterable[str]) -> str:

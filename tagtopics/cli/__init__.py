@@ -6,9 +6,8 @@ import sys
 
 import typer
 
-from ..errors import InputError
+from ..errors import InputError, printable
 from . import building, checking, demo, experimenting, querying
-from .output import printable
 
 app = typer.Typer(
     help="Topic models of tagged photos: annotate, refine tags, search and recognise.",

@@ -15,7 +15,9 @@ Model = Annotated[Path, Argument(metavar="MODEL", help="A file that `train` wrot
 Source = Annotated[Path, Argument(metavar="SOURCE", help=SOURCE_HELP)]
 MaybeSource = Annotated[Path | None, Argument(metavar="[SOURCE]", help="By default, the training photos.")]
 Output = Annotated[Path, Option("--output", "-o", help="The file to write.")]
-Features = Annotated[str | None, Option(help="dense-sift+color (the default), dense-sift, sift, affine-sift, dinov2 or dinov2:MODEL.")]
+Features = Annotated[
+    str | None, Option(help="dense-sift+color (default), dense-sift, sift, affine-sift or dinov2[:MODEL].")
+]
 Words = Annotated[int | None, Option(help="The size of the visual vocabulary.")]
 Seed = Annotated[int, Option(help="The same seed and settings give the same result.")]
 Jobs = Annotated[int, Option(help="Threads; -1 is every core.")]

@@ -3,13 +3,9 @@
 import csv
 import io
 import sys
-import unicodedata
 from typing import IO, Any
 
-
-def printable(text: str) -> str:
-    """Control characters, which a terminal would obey, as escapes."""
-    return "".join(ascii(c)[1:-1] if unicodedata.category(c) in ("Cc", "Cs") else c for c in text)
+from ..errors import printable
 
 
 def _rows(columns: Any) -> Any:

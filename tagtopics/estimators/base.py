@@ -80,7 +80,12 @@ class Estimator:
         return corpus
 
     def _unseen(self, data: Any) -> Corpus:
-        self.corpus.check_same_words(corpus := as_corpus(data))
+        if (corpus := as_corpus(data)) is not data and corpus.n_words != (n_words := self.corpus.n_words):
+            raise InputError(
+                f"X has {corpus.n_words} features, but {type(self).__name__} is expecting {n_words} features as input: "
+                f"it has a vocabulary of {corpus.n_words} visual words, and not the model's."
+            )
+        self.corpus.check_same_words(corpus)
         return corpus
 
     def check_settings(self) -> None:
@@ -170,6 +175,18 @@ class Estimator:
 
         self._check(corpus := as_corpus(corpus))
         return sample(self, self.sampler(corpus, self.plan(len(corpus)), **options), chains, draws, warmup, thin, keep)
+
+    def summary(self, top: int = 20) -> None:
+        """Print the settings, the corpus, and the categories or the `top` largest topics."""
+        from .summary import as_text
+
+        check_number("top", top, 1, 10**9, whole=True)
+        print(as_text(self, top))
+
+    def _repr_html_(self) -> str:
+        from .summary import as_html
+
+        return as_html(self)
 
     def save(self, path: archive.PathLike) -> None:
         """Write the model, its codebook and its training corpus to one file, which `tagtopics.load` opens."""

@@ -7,8 +7,19 @@ from numpy.typing import NDArray
 from scipy import sparse
 
 from ..corpus import Corpus
-from .labels import logistic
+from .labels import N_FOLDS, fold_margins, fold_signs, logistic
 from .regression import Looks
+
+LOOKS = 1.0, 2.5  # weights of the topics and words against the tags; learned features deserve the higher
+
+
+def _held_out_ranking(features: sparse.csr_array, signs: NDArray) -> float:
+    """The chance that a held-out positive outranks a negative. Log loss would reward mere confidence."""
+    order = np.random.default_rng(0).permutation(len(signs))
+    folds = np.argsort(order) % N_FOLDS
+    signs = fold_signs(signs, folds, order)
+    margins = fold_margins(features, signs, folds)
+    return float((margins[signs > 0, None] > margins[signs < 0]).sum() / max((signs > 0).sum() * (signs < 0).sum(), 1))
 
 
 class Evidence(NamedTuple):
@@ -26,8 +37,11 @@ class Evidence(NamedTuple):
     def learn(self, zbar: NDArray, signs: NDArray) -> dict[str, Any]:
         """One category's fitted attributes."""
         features = sparse.hstack([sparse.csr_array(np.sqrt(zbar, dtype=np.float32)), self.words, self.tags], "csr")
-        weights, intercept = logistic(features, signs, 1.0)
         visual = features.shape[1] - self.tags.shape[1]
+        scales = (np.where(np.arange(features.shape[1]) < visual, own, 1) for own in LOOKS)
+        scale = max(scales, key=lambda own: _held_out_ranking(features @ sparse.diags_array(own), signs))
+        weights, intercept = logistic(features @ sparse.diags_array(scale), signs, 1.0)
+        weights *= scale
         typical = (features[:, :visual] @ weights[:visual])[signs != 0].mean()
         odds = np.log((signs > 0).sum() / (signs < 0).sum())
         return {"readout_": weights, "offsets_": np.array([intercept, typical, odds])}

@@ -13,7 +13,7 @@ from .regression import Looks
 TOPIC_SHARE = 0.1  # of Eq. 9 in a tag's default score; the regression has the rest
 RARITY = 0.3  # tags are weighted by their frequency to the minus this
 EXHAUSTIVE = 20_000  # images; in a larger collection, a query's words are compared with a shortlist's only
-SHORTLIST = 2000  # or 20 for each result, if that is more
+SHORTLIST = 1000  # or 20 for each result, if that is more
 
 
 @dataclass(eq=False)
@@ -63,12 +63,12 @@ class Index:
         return self.given.tocsc(), self.regressed.tocsc(), self.theta.astype(np.float32)
 
     def keyword_scores(self, columns: list[int], readout: str) -> NDArray:
-        """Eq. 10 at mu = 1; by default, half for having each tag and half for looking like it."""
+        """Eq. 10 at mu = 1; by default, half for having a tag and half for looking like it, `for_all` the tags."""
         if readout == "paper":
             return self.theta @ self.topic_tags[:, columns].sum(1) * (self.corpus.lengths > 0)
         given, regressed, theta = self._by_tag
         looks = self.blend(regressed[:, columns].toarray(), theta @ self.topic_tags[:, columns].astype(np.float32))
-        return (given[:, columns].toarray() + looks).mean(1) / 2 * (self.corpus.lengths > 0)
+        return for_all((given[:, columns].toarray() + looks) / 2) * (self.corpus.lengths > 0)
 
     @cached_property
     def _looks(self) -> Looks:
@@ -103,6 +103,11 @@ class Index:
             textual = self._meanings @ queries._meanings.toarray().T
             scores = ((1 - mu) * self._looks.likeness(queries._looks) + mu * textual).T
         return scores * (self.corpus.lengths > 0)
+
+
+def for_all(scores: NDArray) -> NDArray:
+    """Each row's geometric mean, in which one keyword's high score cannot make up for another's absence."""
+    return np.exp(np.log(scores.clip(1e-6)).mean(1))
 
 
 def best(scores: NDArray, top: int) -> NDArray:

@@ -22,7 +22,9 @@ def logistic(features: Any, signs: NDArray, scale: float) -> tuple[NDArray, floa
     average = np.tile(features.sum(0) / max(len(signs), 1), (2, 1))
     wide = sparse.issparse(features)
     rows = sparse.vstack([features, sparse.csr_array(average)], "csr") if wide else np.vstack([features, average])
-    fit = LogisticRegression(C=scale**2, solver="lbfgs" if wide else "newton-cholesky", max_iter=1000)
+    fit = LogisticRegression(
+        C=scale**2, solver="lbfgs" if wide or rows.shape[1] == 1 else "newton-cholesky", max_iter=1000
+    )
     fit.fit(rows, [*signs, -1, 1], [1] * len(signs) + [0.5, 0.5])
     return fit.coef_[0].astype(float), float(fit.intercept_[0])
 
@@ -45,15 +47,16 @@ def fold_signs(signs: NDArray, folds: NDArray, order: NDArray) -> NDArray:
     return used
 
 
-def fold_margins(zbar: NDArray, signs: NDArray, folds: NDArray) -> NDArray:
-    """Each image's log odds, from a fit that saw no label of its fold. `zbar` must come from a chain without labels."""
-    roots, margins = np.sqrt(zbar), np.zeros(len(signs))
+def fold_margins(features: Any, signs: NDArray, folds: NDArray) -> NDArray:
+    """Each image's log odds, from a fit that saw no label of its fold."""
+    margins = np.zeros(len(signs))
     for fold in range(N_FOLDS):
-        weights, intercept = logistic(roots, signs * (folds != fold), 1.0)
-        margins[folds == fold] = roots[folds == fold] @ weights + intercept
+        weights, intercept = logistic(features, signs * (folds != fold), 1.0)
+        margins[folds == fold] = features[folds == fold] @ weights + intercept
     return margins
 
 
 def choose_omega(zbars: dict[float, NDArray], signs: NDArray, folds: NDArray) -> float:
-    """The omega with the least held-out log loss."""
-    return min(zbars, key=lambda omega: np.logaddexp(0, -signs * fold_margins(zbars[omega], signs, folds)).sum())
+    """The omega with the least held-out log loss. `zbars` must come from chains without labels."""
+    margins = {omega: fold_margins(np.sqrt(zbar), signs, folds) for omega, zbar in zbars.items()}
+    return min(zbars, key=lambda omega: np.logaddexp(0, -signs * margins[omega]).sum())

@@ -25,7 +25,7 @@ TRACE_EVERY = 10  # sweeps between entries of `log_joint_`
 KEEP_EVERY = 4  # exact sweeps between the states that a fit averages
 LANE_TOKENS = 1 << 13  # unseen images are inferred about this many words a lane at a time
 CHUNK_TOKENS = 1 << 25  # at most
-FEW_IMAGES = 3  # so few are quicker in one lane than in a batch that is mostly padding
+FEW_LANES = 2  # for a query, as a full batch would be mostly padding. With one lane XLA copies a table at every step
 INFERENCE_SWEEPS = 50
 
 
@@ -153,7 +153,7 @@ class TopicModel(Estimator):
         n_chunks = -(-int(counts.sum() + n_images) // size)
         if not plan.devices:
             n_chunks += n_chunks % 2 * (n_images >= 64)  # an even number, for two cores
-            plan = plan._replace(lanes=1) if n_images <= FEW_IMAGES else plan
+            plan = plan._replace(lanes=FEW_LANES) if n_images <= 2 * FEW_LANES else plan
         chunks = np.array_split(np.arange(n_images), min(n_chunks, n_images))
 
         def run(index: int) -> list[NDArray]:

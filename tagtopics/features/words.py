@@ -1,6 +1,7 @@
 """Descriptors to visual words: learn a codebook from a sample, then count each photo's words, on all cores."""
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import nullcontext
 from typing import Any, TypeVar
 
 import numpy as np
@@ -75,7 +76,7 @@ def word_rows(
         channels = describe(item)
         return None if channels is None else np.array(np.unique_counts(codebook.words(channels)), np.int32)
 
-    with threadpool_limits(1):  # the photos already use every core
+    with threadpool_limits(1) if len(items) > 1 else nullcontext():  # the photos already use every core
         yield from track(in_threads(row, items, n_jobs), "Extracting words", len(items))
 
 

@@ -3,5 +3,10 @@
 from ..lazy import exports
 
 __getattr__, __all__ = exports(
-    __name__, {".figures": "word_topics tag_regions topics contact_sheet convergence", ".page": "write_report"}
+    __name__,
+    {
+        ".diagrams": "network graphical_model",
+        ".figures": "word_topics tag_regions topics contact_sheet convergence",
+        ".page": "write_report",
+    },
 )

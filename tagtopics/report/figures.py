@@ -5,14 +5,15 @@ from typing import Any
 
 import numpy as np
 from matplotlib import colormaps
-from matplotlib.figure import Figure
 from matplotlib.patches import Patch
 
 from ..archive import PathLike
 from ..errors import InputError
+from ..estimators.summary import top_tags
 from ..features import photos
+from ..figure import Figure
 from ..io.sources import read
-from .regions import regions, top_tags
+from .regions import regions
 
 ACROSS = 20  # cells
 PATCH = 32  # pixels

@@ -17,11 +17,12 @@ from ..corpus import Corpus
 from ..errors import InputError
 from ..estimators.index import best
 from ..estimators.search import Searchable
+from ..estimators.summary import top_tags
 from ..features import photos
 from ..parallel import in_threads
 from ..progress import track
 from . import figures
-from .regions import regions, top_tags
+from .regions import regions
 
 MAX_PHOTOS = 1200  # an even sample of a larger collection, which bounds the file's size
 THUMBNAIL_PIXELS = 15_000

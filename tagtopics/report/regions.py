@@ -43,11 +43,3 @@ def regions(model: Any, photo: Path) -> Regions:
     places = np.vstack([channel.places for channel in channels])
     placed = ~np.isnan(places[:, 0])
     return Regions(pixels, places[placed], sources[placed])
-
-
-def top_tags(model: Any, topic: int, top: int = 3) -> list[str]:
-    """Those that are at least a quarter as likely as its first."""
-    if not getattr(model, "tags_", None):
-        return []
-    own = model.topic_tags_[topic]
-    return [model.tags_[tag] for tag in np.argsort(-own)[:top] if own[tag] >= own.max() / 4]

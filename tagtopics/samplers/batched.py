@@ -12,8 +12,8 @@ import jax
 import jax.numpy as jnp
 from jax import Array, lax
 
-from .compiler import cells, loop, one_kernel, put, row, stage, take, window
-from .conditional import WIDTH, Counts, Terms, Tokens, count, weight
+from .compiler import bump, cells, loop, one_kernel, put, row, stage, take, window
+from .conditional import WIDTH, Counts, Terms, Tokens, weight
 
 LANES = 32
 
@@ -85,10 +85,17 @@ def unseen(counts: Counts, terms: Terms, word: Array, topic: Array) -> Array:
 
 
 def count_all(counts: Counts, image: Array, word: Array, topic: Array, sign: int) -> Counts:
-    def one(lane: Array, counts: Counts) -> Counts:
-        return count(counts, row(image, lane), row(word, lane), row(topic, lane), sign)
+    """`count` for every lane. The cells are found first, as a vector, which leaves the scalar loop less to do."""
+    width = len(counts.total)
+    cell = stage(lambda: jnp.stack([image * width + topic, word * width + topic, topic, jnp.minimum(image, 1)]))()
 
-    return lax.fori_loop(jnp.uint32(0), jnp.uint32(len(image)), one, counts)
+    def one(lane: Array, tables: list) -> list:
+        amount = sign * row(cell, 3, lane).astype(jnp.int32)
+        return [bump(table, amount, row(cell, i, lane)) for i, table in enumerate(tables)]
+
+    tables = [table.reshape(-1) for table in counts[: 1 if counts.fixed else 3]]
+    tables = lax.fori_loop(jnp.uint32(0), jnp.uint32(len(image)), one, tables)
+    return Counts(*(new.reshape(old.shape) for new, old in zip(tables, counts, strict=False)), *counts[len(tables) :])
 
 
 def sweep(state: tuple[Counts, Array], key: Array, tokens: Tokens, terms: Terms, exact: Array) -> tuple[Counts, Array]:

@@ -81,6 +81,11 @@ def put(array: Array, value: Array, *index: Any) -> Array:
     return lax.dynamic_update_slice(array, value[(None,) * len(index)], start, allow_negative_indices=False)
 
 
+def bump(array: Array, amount: Array, *index: Any) -> Array:
+    """`array.at[index].add(amount)` for scalar indices."""
+    return put(array, row(array, *index) + amount, *index)
+
+
 def take(array: Array, index: Array) -> Array:
     """`array[index]` for indices that are known to be in range."""
     return array.at[index].get(mode="promise_in_bounds", wrap_negative_indices=False)

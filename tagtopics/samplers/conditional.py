@@ -11,7 +11,7 @@ from typing import Any, NamedTuple, Protocol
 import jax.numpy as jnp
 from jaxtyping import Array, Float, Int, Num, UInt
 
-from .compiler import put, row
+from .compiler import bump
 
 WIDTH = 16  # topics in one vector; tables are padded to a multiple, with weight 0
 
@@ -73,11 +73,7 @@ def weight(n_t: Array | int, alpha: Array | int, n_vt: Array, beta: Array, scale
 def count(counts: Counts, image: Array, word: Array, topic: Array, sign: int) -> Counts:
     """Add one token to the counts, or remove it."""
     amount = jnp.int32(sign) * (image > 0)
-
-    def bump(table: Array, *index: Array) -> Array:
-        return put(table, row(table, *index) + amount, *index)
-
-    by_image = bump(counts.image, image, topic)
+    by_image = bump(counts.image, amount, image, topic)
     if counts.fixed:
         return counts._replace(image=by_image)
-    return Counts(by_image, bump(counts.word, word, topic), bump(counts.total, topic))
+    return Counts(by_image, bump(counts.word, amount, word, topic), bump(counts.total, amount, topic))

@@ -32,8 +32,11 @@ def _block(
 
     def sweep(i: Array, carry: tuple) -> tuple:
         state = step(jax.random.fold_in(key, i), carry[0], data, kernel)
-        now = _mixtures(state, data, *priors)
-        return state, [total + (i >= counts[1]) * own for total, own in zip(carry[1], now, strict=True)]
+
+        def added() -> list[Array]:
+            return list(map(jnp.add, carry[1], _mixtures(state, data, *priors)))
+
+        return state, lax.cond(i >= counts[1], added, lambda: carry[1])
 
     return lax.fori_loop(0, counts[0], sweep, (state, [jnp.zeros_like(state.words.image[0], jnp.float32)] * 2))
 

@@ -65,7 +65,7 @@ class Stream:
     """Converts between corpus order (image by image, words ascending) and the padded arrays that drivers use.
 
     `alpha` and `beta` have one entry a topic. `fixed` (topics x words) replaces the collapsed word counts.
-    `groups` lists images that may share a step, if not all may.
+    `groups` lists images that may share a step, if not all may. `narrow` halves the batched driver's lanes.
     """
 
     def __init__(
@@ -76,6 +76,7 @@ class Stream:
         plan: Plan,
         fixed: NDArray | None = None,
         groups: list[list[int]] | None = None,
+        narrow: bool = False,
     ) -> None:
         if plan.threads > 1 and (fixed is not None or groups is not None or plan.devices):
             raise ValueError("Fixed topics, linked images and a device's share take one thread.")
@@ -83,6 +84,8 @@ class Stream:
         self.n_topics, self.n_tokens, self.fixed = len(alpha), int(counts.sum()), fixed
         self.threads = min(plan.threads, self.n_words)
         self.width = -(-self.n_topics // WIDTH) * WIDTH
+        self._most_lanes = plan.driver.LANES // (1 + (narrow and plan.driver is batched))
+        self._most_lanes = min(self._most_lanes, plan.lanes or self._most_lanes)
         self.image_rows, self.word_rows = (bucket(1 - (-size // self.threads), 128) for size in counts.shape)
 
         image = np.repeat(np.arange(self.n_images, dtype=np.int32), np.diff(counts.indptr))
@@ -91,7 +94,7 @@ class Stream:
         chosen = [block == b for b in range(self.threads**2)]
         blocks = [self._lay(image[c], counts.indices[c], counts.data[c], first[c], plan, groups) for c in chosen]
         steps = bucket(max(len(block[0]) for block in blocks), least=64 if plan.driver.LANES > 1 else 16)
-        lanes = 1 if plan.lanes == 1 else min(bucket(blocks[0][0].shape[1], batched.LANES), plan.driver.LANES)
+        lanes = min(bucket(blocks[0][0].shape[1], batched.LANES), self._most_lanes)
 
         def padded(array: NDArray, fill: int) -> NDArray:
             extra = (0, steps - array.shape[0]), (0, lanes - array.shape[1])
@@ -111,7 +114,7 @@ class Stream:
     ) -> tuple[NDArray, ...]:
         """One block's token numbers, image rows and word rows, each steps x lanes, and its groups' bounds."""
         lengths = np.bincount(image, repeats, self.n_images).astype(np.int64)
-        lanes = plan.lanes_for(int(lengths.sum()))
+        lanes = min(plan.lanes_for(int(lengths.sum())), self._most_lanes)
         slots, bounds = wrapped(lengths, lanes) if groups is None else side_by_side(lengths, groups, lanes)
         number = np.repeat(first - (np.cumsum(repeats, dtype=np.int32) - repeats), repeats)
         number += np.arange(len(number), dtype=np.int32)

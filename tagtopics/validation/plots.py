@@ -3,9 +3,10 @@
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
-from matplotlib.figure import Figure
 from numpy.typing import NDArray
 from scipy import stats
+
+from ..figure import Figure
 
 if TYPE_CHECKING:
     from .results import Result

@@ -53,6 +53,9 @@ class Result:
 
         return figure(self)
 
+    def _repr_html_(self) -> str:
+        return table([self]).to_html(index=False, border=0)
+
 
 def from_scores(check: str, scores: dict[str, float], false_alarm: float, note: str = "", **picture: Any) -> Result:
     """Judge z-scores together, with Bonferroni's correction."""

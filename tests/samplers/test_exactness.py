@@ -117,7 +117,7 @@ def fixed_topic_draws(sampler, names):
 
 
 @pytest.mark.parametrize(
-    "plan", [BATCHES, Plan(lanes=1), WIDE, SHARDED], ids=["batched", "one lane", "wide", "sharded"]
+    "plan", [BATCHES, Plan(lanes=2), WIDE, SHARDED], ids=["batched", "two lanes", "wide", "sharded"]
 )
 def test_unseen_images_with_tags(plan):
     p, rng = SPECIFICATIONS["ctmb"].tiny(), np.random.default_rng(1)

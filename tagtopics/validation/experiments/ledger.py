@@ -7,11 +7,11 @@ from typing import Any
 
 import pandas as pd
 from joblib import Parallel, delayed
-from matplotlib.figure import Figure
 
 from ...archive import replacing
 from ...errors import InputError
 from ...estimators.checkpoint import fingerprint
+from ...figure import Figure
 from ...io.text import guard
 from ...parallel import n_threads
 from ...progress import track

@@ -1,4 +1,4 @@
-"""The CTMB paper's baselines, on the same visual words: neighbour voting (Li et al.) and TagProp (Guillaumin et al.)."""
+"""The CTMB paper's baselines, on the same words: neighbour voting (Li et al.) and TagProp (Guillaumin et al.)."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -63,12 +63,16 @@ class Voting:
         mixing = sparse.csr_array((weights.ravel(), neighbours.ravel(), starts), (len(neighbours), self.tags.shape[0]))
         return (mixing @ self.tags).toarray()
 
-    def _scores(self, neighbours: NDArray, distances: NDArray) -> NDArray:
-        return self._votes(neighbours, np.full(neighbours.shape, 1 / neighbours.shape[1])) - self.tags.mean(0)
+    def _weigh(self, distances: NDArray) -> NDArray:
+        return np.full(distances.shape[1:], 1 / distances.shape[2])
 
-    def scores(self, corpus: Corpus, training: bool = False) -> NDArray:
-        """Images x tags. A training image is not its own neighbour."""
-        return self._scores(*self.distances.nearest(corpus.counts, self.k, training))
+    def votes(self, corpus: Corpus, training: bool = False) -> NDArray:
+        """Images x tags: the share of the neighbours that have each. A training image is not its own neighbour."""
+        neighbours, distances = self.distances.nearest(corpus.counts, self.k, training)
+        return self._votes(neighbours, self._weigh(distances))
+
+    def scores(self, votes: NDArray) -> NDArray:
+        return votes - self.tags.mean(0)
 
 
 @dataclass
@@ -119,5 +123,8 @@ class TagProp(Voting):
             self.sigmoids: NDArray | None = np.transpose(list(map(sigmoid, votes.T, truth.T, costs.T)))
         return self
 
-    def _scores(self, neighbours: NDArray, distances: NDArray) -> NDArray:
-        return self._chances(self._votes(neighbours, self._weights(self.metric, distances)))[0]
+    def _weigh(self, distances: NDArray) -> NDArray:
+        return self._weights(self.metric, distances)
+
+    def scores(self, votes: NDArray) -> NDArray:
+        return self._chances(votes)[0]

@@ -7,7 +7,6 @@ from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
-from matplotlib.figure import Figure
 from numpy.typing import NDArray
 from sklearn.metrics import average_precision_score
 
@@ -16,6 +15,7 @@ from ...errors import InputError, suggestion
 from ...estimators.lda import LDA
 from ...estimators.recognition import SLDA, SRTM, SSRTM
 from ...estimators.rtm import RTM
+from ...figure import Figure
 from . import svm
 from .ledger import Ledger, Rows
 

@@ -1,7 +1,7 @@
 """The CTMB paper's experiments: Fig. 4, Tables III to V, and tag refinement."""
 
 import time
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import partial
 from itertools import combinations
@@ -13,7 +13,7 @@ from scipy import sparse
 
 from ...corpus import Corpus
 from ...errors import InputError
-from ...estimators.index import Index
+from ...estimators.index import Index, for_all
 from ...estimators.tagging import CTMB, CorrLDA
 from ..metrics import annotation_metrics, image_map, mean_average_precision
 from .em import MonteCarloEM
@@ -22,7 +22,8 @@ from .neighbours import TagProp, Voting
 
 PARTS = ("accuracy", "variants", "topics", "refinement")
 TOPICS = 20, 50, 130, 300
-BASELINES = {"neighbour voting": (Voting, (5, 10, 25, 50, 100, 200)), "TagProp": (TagProp, (50, 200))}
+BASELINES = {"neighbour voting": (Voting, (5, 10, 25, 50, 100, 200)), "TagProp": (TagProp, (20, 50, 200))}
+COMBINATIONS: dict[str, Callable[[NDArray], NDArray]] = {"sum": partial(np.sum, axis=1), "product": for_all}
 RARITIES = 0, 0.1, 0.2, 0.3, 0.5
 MAX_QUERIES = 1000  # of several keywords
 REMOVED, CORRUPTED = 0.3, 0.2  # the shares of tags taken away, and of photos given a false one
@@ -50,14 +51,16 @@ class Test:
         )
         self.queries = [list(some) for some in sets[:: len(sets) // MAX_QUERIES + 1]]
 
-    def keywords(self, scores: NDArray, annotation: NDArray) -> dict[str, float]:
-        """Several keywords' scores are summed, as in Eq. 10; a relevant image has them all."""
-        scores, measures = scores[:, self.shared], annotation_metrics(self.truth, annotation[:, self.shared])
-        measures["keyword_map"] = mean_average_precision(self.truth.T, scores.T)
-        if self.queries:
-            truth, sums = zip(*((self.truth[:, q].all(1), scores[:, q].sum(1)) for q in self.queries), strict=True)
-            measures["keywords_map"] = mean_average_precision(np.array(truth), np.array(sums))
-        return measures
+    def several(self, scores: NDArray, combination: str) -> float:
+        """MAP for two or three keywords that some image has together. A relevant image has them all."""
+        truth = np.array([self.truth[:, query].all(1) for query in self.queries])
+        found = np.array([COMBINATIONS[combination](scores[:, self.shared[query]]) for query in self.queries])
+        return mean_average_precision(truth, found) if self.queries else np.nan
+
+    def keywords(self, scores: NDArray, annotation: NDArray, combination: str) -> dict[str, float]:
+        one = mean_average_precision(self.truth.T, scores[:, self.shared].T)
+        maps = {"keyword_map": one, "keywords_map": self.several(scores, combination)}
+        return annotation_metrics(self.truth, annotation[:, self.shared]) | maps
 
     def images(self, training: Index, unseen: Index, readout: str) -> dict[str, float]:
         """Images that share a category are relevant; or a tag, if there are no categories."""
@@ -66,7 +69,7 @@ class Test:
             marks = [corpus.label_signs(categories) > 0 for corpus in pair]
         else:
             marks = [corpus.tag_counts(self.training.tag_vocabulary).toarray() > 0 for corpus in pair]
-        return {f"image_map_mu_{mu}": image_map(training, unseen, *marks, mu, readout) for mu in (1, 0.5)}  # type: ignore[call-arg]
+        return {f"image_map_mu_{mu}": image_map(training, unseen, marks[0], marks[1], mu, readout) for mu in (1, 0.5)}
 
     def model(self, method: str, model: Any, seed: int) -> Rows:
         model.fit(self.training).index(self.unseen, use_tags=False)  # compiles
@@ -76,10 +79,8 @@ class Test:
         trace = {"trace": np.column_stack([model.sweeps_, model.log_likelihood_]), "topics": model.n_topics}
 
         def row(readout: str) -> dict[str, Any]:
-            everything = slice(None)
-            measures = self.keywords(
-                index.tag_scores(everything, readout), index.annotation_scores(everything, readout)
-            )
+            scores, annotation = (own(slice(None), readout) for own in (index.tag_scores, index.annotation_scores))
+            measures = self.keywords(scores, annotation, "sum" if readout == "paper" else "product")
             names = {"method": method, "readout": READOUTS[readout], "seed": seed}
             return names | measures | self.images(model.index(), index, readout) | cost | trace
 
@@ -88,27 +89,28 @@ class Test:
     def baseline(self, method: str, blank: Any) -> Rows:
         """It gets the default read-out's care: settings and a weight on rare tags chosen on held-out training images.
 
-        Its image queries are scored as the default's are, with its own tag scores and without topics.
+        Its image queries are scored as the default's are, with its neighbours' votes and without topics.
         """
         kind, sizes = BASELINES[method]
         tuning, tried = Test(*hold_out(self.training)), {}
-        for k in sizes:
-            scores = kind(k).fit(tuning.training).scores(tuning.unseen)
+        tuned = {k: (own := kind(k).fit(tuning.training)).scores(own.votes(tuning.unseen)) for k in sizes}
+        for k, scores in tuned.items():
             keyword_map = mean_average_precision(tuning.truth.T, scores[:, tuning.shared].T)
             for power in RARITIES:
                 weighted = (scores / tuning.uses.clip(1) ** power)[:, tuning.shared]
                 tried[k, power] = annotation_metrics(tuning.truth, weighted)["f1"] + keyword_map
         k, power = max(tried, key=tried.__getitem__)
+        combination = max(COMBINATIONS, key=partial(tuning.several, tuned[k]))
+
         fitted = kind(k).fit(self.training)
-        start, scores = time.process_time(), fitted.scores(self.unseen)
+        start, scores = time.process_time(), fitted.scores(votes := fitted.votes(self.unseen))
         cost = {"core_ms_an_image": 1000 * (time.process_time() - start) / len(self.unseen)}
         indexes = blank.fit(self.training).index(), blank.index(self.unseen, use_tags=False)
-        both = zip(indexes, (fitted.scores(self.training, training=True), scores), strict=True)
-        known, unseen = (
-            replace(index, regressed=sparse.csr_array(own.clip(0), dtype=np.float32)) for index, own in both
-        )
-        measures = self.keywords(scores, scores / self.uses.clip(1) ** power) | self.images(known, unseen, "best")
-        return [{"method": method, "readout": f"k {k}, rarity {power}", "seed": 0} | measures | cost]
+        both = zip(indexes, (fitted.votes(self.training, training=True), votes), strict=True)
+        known, unseen = (replace(index, regressed=sparse.csr_array(own, dtype=np.float32)) for index, own in both)
+        measures = self.keywords(scores, scores / self.uses.clip(1) ** power, combination)
+        names = {"method": method, "readout": f"k {k}, rarity {power}, {combination}", "seed": 0}
+        return [names | measures | self.images(known, unseen, "best") | cost]
 
 
 def refinement(corpus: Corpus, method: str, model: Any, seed: int) -> Rows:

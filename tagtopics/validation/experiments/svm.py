@@ -1,4 +1,4 @@
-"""The RTM paper's discriminative baselines. Each chooses its kernel and cost by cross-validation, as omega is chosen."""
+"""The RTM paper's SVM baselines. Each chooses its kernel and cost by cross-validation, as omega is chosen."""
 
 from collections.abc import Callable
 from itertools import product

@@ -1,0 +1,71 @@
+"""Time and peak memory as the input grows. Run nothing else meanwhile.
+
+python benchmarks/scale.py DATA [commands] [large]
+"""
+
+import sys
+import tempfile
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+from timing import CORES, command, corel, enlarged, say, sweep_times
+
+import tagtopics as tt
+from tagtopics.estimators.training import exact_flags
+from tagtopics.samplers import chain
+from tagtopics.samplers.stream import Plan
+
+COMMANDS = """
+extract photos.csv -o corpus.npz
+train corpus.npz -o m.npz
+annotate m.npz new.csv
+refine m.npz
+search m.npz --tags sky,water
+search m.npz --image {photo}
+evaluate m.npz new.csv
+report m.npz -o m.html
+add m.npz new.csv
+train corpus.npz -o r.npz --model ssrtm
+recognize r.npz new.csv
+report r.npz -o r.html
+"""
+
+
+def commands(data, folder):
+    """Each size starts with an empty cache, so its first commands include compilation."""
+    table = pd.read_csv(data / "mirflickr/photos.csv", keep_default_na=False)
+    table["image"] = f"{data}/mirflickr/" + table.image
+    for size in 900, 9000:
+        (home := folder / str(size)).mkdir()
+        table[:size].to_csv(home / "photos.csv", index=False)
+        table[-size // 9 :].to_csv(home / "new.csv", index=False)
+        for line in COMMANDS.strip().splitlines():
+            seconds, peak = command(home, *(part.format(photo=table.image.iloc[-1]) for part in line.split()))
+            say(f"{size} photos: {line}", seconds=seconds, peak_MB=peak)
+    for arguments in ["demo"], ["train", data / "corel5k/train.csv", "-o", "m.npz"], ["validate", "--out", "checks"]:
+        seconds, peak = command(folder, *arguments)
+        say(arguments[0], seconds=seconds, peak_MB=peak)
+
+
+def large(data, folder):
+    """As many images as NUS-WIDE has, made from Corel5k's."""
+    small = corel(data)
+    (corpus := enlarged(small, 270_000, 500)).save(folder / "large.npz")
+    seconds, peak = command(folder, "train", "large.npz", "-o", "large-model.npz", "--sweeps", 12)
+    say("train, CTMB, 270,000 images, 12 sweeps", seconds=seconds, peak_MB=peak)
+    samplers = [tt.CTMB().sampler(own, Plan(threads=CORES)) for own in (small, corpus)]
+    rates = [own.words.n_tokens / 1e6 / sweep_times(own, exact_flags(4)).mean() for own in samplers]
+    say("M tokens/s, CTMB", corel5k=rates[0], large=rates[1], time_ratio=rates[0] / rates[1])
+
+    sampler, rng = samplers[1], np.random.default_rng(0)
+    draw = sampler.read(chain.sweep(sampler, sampler.init(rng), rng, True), assignments=True)
+    again = sampler.read(sampler.state(draw["word_topics"], draw["tag_topics"]))
+    wrong = sum(np.count_nonzero(draw[name] != counts) for name, counts in again.items())
+    say("counts that differ from a recount", cells=wrong, largest_total=draw["background_word_counts"].sum())
+
+
+if __name__ == "__main__":
+    for name in sys.argv[2:] or ["commands", "large"]:
+        with tempfile.TemporaryDirectory() as folder:
+            {"commands": commands, "large": large}[name](Path(sys.argv[1]).resolve(), Path(folder))

@@ -1,0 +1,125 @@
+"""Two graphs as matplotlib figures: the network of images, and a NumPyro model's sites."""
+
+from collections.abc import Callable
+from functools import cache
+from typing import Any
+
+import numpy as np
+from matplotlib import colormaps
+from matplotlib.collections import LineCollection
+from matplotlib.patches import Ellipse, FancyArrowPatch, FancyBboxPatch
+from scipy import sparse
+
+from .. import models
+from ..corpus import Corpus
+from ..errors import InputError, check_choice
+from ..figure import Figure
+
+MAX_IMAGES = 600
+HOPS = 6  # images that are further apart than this are all equally far
+
+
+def network(model: Any) -> Figure:
+    """An RTM's positive links. An image has the colour of its rarest category, or is hollow if that is only predicted.
+
+    It shows an even sample of at most 600 images, placed by how many links apart they are in the whole network.
+    """
+    from sklearn.manifold import TSNE
+
+    corpus, links = model.corpus, getattr(model, "links_", np.zeros((0, 3), int))
+    if len(linked := np.unique(pairs := links[links[:, 2] > 0, :2])) < 3:
+        raise InputError("This model has too few positive links to draw. SSRTM, SRTM and RTM make them from tags.")
+    rows = linked[:: -(-len(linked) // MAX_IMAGES)]
+    graph = sparse.csr_array((np.ones(len(pairs)), pairs.T), (len(corpus),) * 2)
+    hops = np.array([sparse.csgraph.dijkstra(graph, False, row, limit=HOPS)[rows] for row in rows]).clip(max=HOPS)
+    tsne = TSNE(perplexity=min(50, len(rows) / 2), metric="precomputed", init="random", random_state=0)
+    places = tsne.fit_transform(hops)
+
+    signs = corpus.label_signs(corpus.categories)
+    uses, labelled = (signs > 0).sum(0), np.array([corpus.labels[row] is not None for row in rows])
+    marks = signs[rows] > 0
+    if hasattr(model, "transduction_"):
+        marks = np.where(labelled[:, None], marks, model.decide(model.transduction_[rows]))
+    category = np.column_stack([np.zeros(len(rows)), marks / uses]).argmax(1) - 1
+
+    figure = Figure((8, 5.5), layout="constrained")
+    axes = figure.subplots()
+    inside = np.searchsorted(rows, pairs[np.isin(pairs, rows).all(1)])
+    axes.add_collection(LineCollection(list(places[inside]), colors="0.5", linewidths=0.3, alpha=0.25, zorder=0))
+    colours = np.tile([0.7, 0.7, 0.7, 1], (len(uses) + 1, 1))
+    common = [c for c in np.argsort(-np.bincount(category + 1, minlength=len(colours))[1:])[:9] if c in category]
+    colours[common] = colormaps["tab10"]([0, 1, 2, 3, 4, 5, 6, 8, 9][: len(common)])
+    axes.scatter(*places.T, 22, edgecolors=colours[category], color=np.where(labelled[:, None], colours[category], 1))
+    handles = [axes.scatter([], [], color=colours[c]) for c in common]
+    names = [corpus.categories[c] for c in common]
+    for text in figure.legend(handles, names, loc="outside right center", frameon=False).get_texts():
+        text.set_parse_math(False)
+    axes.set_axis_off()
+    return figure
+
+
+def _small_arguments(name: str) -> dict[str, Any]:
+    corpus = Corpus([[1, 1], [2, 0]], [["a"], ["b"]], [["c"], []], [(0, 1, 1)])
+    arguments = models.word_arguments(corpus) | {"n_topics": 2}
+    if name in ("ctmb", "corrlda"):
+        arguments |= models.tag_arguments(corpus)
+    if name in ("ssrtm", "srtm", "slda"):
+        arguments |= models.label_arguments(corpus, "c")
+    return arguments | (models.link_arguments(corpus) if name.endswith("rtm") else {})
+
+
+def graphical_model(model: str | Callable, **arguments: Any) -> Figure:
+    """The sites, plates and dependencies that tracing a NumPyro model finds. Observed sites are shaded.
+
+    `model` is one of our models' names, or any function with plates that do not nest, followed by its arguments.
+    """
+    from numpyro.infer.inspect import get_model_relations
+
+    if isinstance(model, str):
+        check_choice("model", model, ("ctmb", "corrlda", "lda", "ssrtm", "srtm", "slda", "rtm"))
+        model, arguments = getattr(models, model), _small_arguments(model) | arguments
+    relations = get_model_relations(model, model_kwargs=arguments)
+    parents = {
+        site: own for site, own in relations["sample_sample"].items() if relations["sample_dist"][site] != "Unit"
+    }
+    plate_of = {site: plate for plate, sites in relations["plate_sample"].items() for site in sites}
+
+    @cache
+    def depth(site: str) -> int:
+        return max((depth(parent) + 1 for parent in parents[site]), default=0)
+
+    # A plate is a block of columns. A site with no parents sits just above its first child.
+    level = {s: depth(s) or min((depth(c) - 1 for c in parents if s in parents[c]), default=0) for s in parents}
+    blocks: dict[str, list[str]] = {}
+    for site in sorted(parents, key=level.__getitem__):
+        blocks.setdefault(plate_of.get(site, site), []).append(site)
+    figure, at, left = Figure(layout="constrained"), {}, 0.0
+    axes = figure.subplots()
+    for name, sites in blocks.items():
+        for i, site in enumerate(sites):
+            at[site] = left + sum(level[other] == level[site] for other in sites[:i]), -0.8 * level[site]
+        x, y = np.transpose([at[site] for site in sites])
+        if sites[0] in plate_of:
+            corner, size = (left - 0.48, y.min() - 0.38), (np.ptp(x) + 0.96, np.ptp(y) + 0.64)
+            axes.add_patch(FancyBboxPatch(corner, *size, boxstyle="round,pad=0.03", fill=False, color="0.6"))
+            axes.text(x.max() + 0.46, y.min() - 0.37, name, ha="right", va="bottom", size=8, color="0.4")
+        left = x.max() + 1.2
+    shapes = {}
+    for site, centre in at.items():
+        shade = "0.8" if site in relations["observed"] else "white"
+        shapes[site] = axes.add_patch(Ellipse(centre, 0.86, 0.38, facecolor=shade, edgecolor="black", zorder=2))
+        axes.text(*centre, site, ha="center", va="center", size=8, zorder=3, parse_math=False)
+    for site, own in parents.items():
+        for parent in own:
+            far = abs(across := at[site][0] - at[parent][0]) > 1.3
+            style: dict[str, Any] = {
+                "arrowstyle": "-|>",
+                "connectionstyle": f"arc3,rad={-0.06 * far * np.sign(across)}",
+            }
+            ends: dict[str, Any] = {"patchA": shapes[parent], "patchB": shapes[site], "mutation_scale": 11}
+            axes.add_patch(FancyArrowPatch(at[parent], at[site], color="0.2", linewidth=0.8, **style, **ends))
+    height = 0.8 * max(level.values())
+    axes.set(xlim=(-0.6, left - 0.6), ylim=(-height - 0.5, 0.4), aspect="equal")
+    axes.set_axis_off()
+    figure.set_size_inches(1.15 * left, 1.15 * (height + 0.9))
+    return figure
