@@ -88,6 +88,8 @@ def test_bad_input_exits_with_2_and_overwrites_nothing(run, home):
         ("train c.npz -o m.npz --features sift", "already has 9 visual words"),
         ("train photos -o m.npz --features surf", "features must be one of"),
         ("train photos -o m.npz --model ssrtm", "no photo has a category"),
+        ("train c.npz -o m.npz --share 3/2 --coordinator 127.0.0.1:1", "such as 1/2"),
+        ("train c.npz -o m.npz --model rtm --driver sharded", "driver must be one of"),
         ("annotate c.npz photos", "is a corpus, not a model"),
         ("search none.npz --tags a", "none.npz: No such file"),
     ]:
@@ -101,6 +103,14 @@ def test_validate_writes_its_results_and_exits_with_1_on_a_failure(run, tmp_path
     assert (tmp_path / "rtm-conditionals.png").stat().st_size
     monkeypatch.setattr("tagtopics.validation.suite.Builtin", lambda: validation.FAULTS["omega ignored"].sampler)
     assert run("validate", "--model", "rtm", status=1)[0]["verdict"] == "FAIL"
+
+
+def test_experiment(run, home):
+    rows = run("experiment", "ctmb", "photos.csv", "--out", "e", "--only", "Refinement", "--seeds", 1, *SMALL)
+    assert [row["method"] for row in rows] == ["CTMB", "CTMB", "no topics"]
+    assert 0 < float(rows[0]["add_recall"]) <= 1
+    assert "holds other files" in run("experiment", "rtm", "photos.csv", "--out", "photos", status=2)
+    assert "must be one of table" in run("experiment", "rtm", "photos.csv", "--out", "f", "--only", "a", status=2)
 
 
 def test_users_text_stays_text(capsys):

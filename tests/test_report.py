@@ -92,3 +92,21 @@ def test_figures(model, corpus, tmp_path):
     ):
         figure.savefig(tmp_path / "figure.png", dpi=20)
         assert any(axes.has_data() for axes in figure.axes)
+
+
+def test_the_network_keeps_linked_images_together(themed):
+    corpus = themed()
+    model = tt.SSRTM(3, omega=3, n_sweeps=20).fit(corpus.replace(labels=corpus.labels[:30] + [None] * 30))
+    figure = report.network(model)
+    dots = figure.axes[0].collections[1]
+    places, colours = dots.get_offsets().data, dots.get_edgecolors()
+    nearest = np.argsort(np.linalg.norm(places[:, None] - places, axis=-1))[:, 1]
+    assert (nearest % 3 == np.arange(60) % 3).all()
+    assert (len(np.unique(colours, axis=0)), (colours[3:] == colours[:-3]).all()) == (3, True)
+    assert figure._repr_png_().startswith(b"\x89PNG")
+
+
+@pytest.mark.parametrize(("name", "sites", "arrows"), [("lda", 4, 3), ("ctmb", 9, 8), ("ssrtm", 7, 6)])
+def test_graphical_models(name, sites, arrows):
+    kinds = [type(patch).__name__ for patch in report.graphical_model(name).axes[0].patches]
+    assert (kinds.count("Ellipse"), kinds.count("FancyArrowPatch")) == (sites, arrows)

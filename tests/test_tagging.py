@@ -5,6 +5,7 @@ from sklearn.exceptions import NotFittedError
 from sklearn.linear_model import LogisticRegression
 from sklearn.model_selection import GridSearchCV
 from sklearn.pipeline import make_pipeline
+from sklearn.utils.estimator_checks import check_estimator
 
 import tagtopics as tt
 from tagtopics.estimators import index, regression
@@ -190,3 +191,32 @@ def test_a_large_corpus_goes_to_a_gpu_if_there_is_one(monkeypatch):
     monkeypatch.setattr("jax.default_backend", lambda: "gpu")
     assert [tt.CTMB().plan(size).driver for size in (100, 10_000)] == [batched, wide]
     assert tt.SSRTM().plan(10_000).driver is batched
+
+
+def test_scikit_learns_estimator_checks():
+    reason = "transform is a Monte Carlo estimate, which varies a little with the other images"
+    varies = dict.fromkeys(["check_methods_sample_order_invariance", "check_methods_subset_invariance"], reason)
+    with pytest.warns(UserWarning, match="does not inherit"):
+        results = check_estimator(tt.LDA(3, n_sweeps=5), expected_failed_checks=varies, on_skip=None)
+    assert sum(result["status"] == "passed" for result in results) > 40
+
+
+def test_a_search_for_several_keywords_wants_them_all(themed):
+    """Image 2 alone is tagged "cow" and looks like snow. A sum would prefer a full match of one keyword."""
+    corpus = themed()
+    model = tt.CTMB(4, n_sweeps=40).fit(corpus.replace(tags=[*corpus.tags[:2], ["cow"], *corpus.tags[3:]]))
+    found = model.search(tags=["cow", "snow"], top=2)
+    assert found.image[0] == "0-2"
+
+
+def test_summary(model, themed, capsys):
+    model.summary(top=2)
+    lines = capsys.readouterr().out.splitlines()
+    assert lines[0].startswith("CTMB(n_topics=4")
+    assert any(line.startswith("60 images") for line in lines)
+    assert lines[-2].split()[0] == str(model.theta_.mean(0).argmax())
+    odd = tt.SLDA(2, n_sweeps=4).fit(themed().replace(labels=[["<b>\x1b"], [], None] * 20))
+    odd.summary()
+    assert capsys.readouterr().out.splitlines()[-1].split() == ["<b>\\x1b", "20", "20", "20"]
+    assert "&lt;b&gt;" in odd._repr_html_()
+    assert "Not fitted" in tt.RTM()._repr_html_()

@@ -61,11 +61,11 @@ figure
 # %% [markdown]
 # ## Do the counts keep what matters?
 #
-# If they do, the photo with the most similar counts shows the same things. `tt.read` takes the same steps with better
-# descriptors (SIFT and colour), so we can compare.
+# If they do, the photo with the most similar counts shows the same things. `tt.read` takes the same steps with SIFT
+# and colour descriptors. Those are made for real photos; in these drawn ones, colour alone says nearly everything.
 
 # %%
-for name, own in ("ours", corpus), ("tt.read's", tt.read(folder / "photos", n_words=300)):
+for name, own in ("our", corpus), ("tt.read's", tt.read(folder / "photos", n_words=300)):
     roots = np.sqrt(own.counts.toarray() / own.lengths[:, None])
     nearest = (roots @ roots.T - np.eye(len(own))).argmax(1)
     shared = [

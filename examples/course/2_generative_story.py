@@ -52,14 +52,17 @@ print(corpus)
 # %% [markdown]
 # ## And backwards
 #
-# Fitting sees only the words and tags. It numbers its topics as it likes, so we match them to the true ones first.
+# Fitting sees only the words and tags. A chain can settle in a poor mode, with a topic split in two or taken for the
+# background, so we keep the likeliest of several. It numbers its topics as it likes, so we match them to the true ones.
 
 # %%
-model = tt.CTMB(**priors, n_sweeps=1000).fit(corpus)
+fits = [tt.CTMB(**priors, n_sweeps=500, random_state=seed).fit(corpus) for seed in range(8)]
+print("Log joints per word:", *(f"{fit.log_joint_[-1]:.3f}" for fit in fits))
+model = max(fits, key=lambda fit: fit.log_joint_[-1])
 model.summary()
 order = linear_sum_assignment(np.sqrt(truth["phi_visual"]) @ np.sqrt(model.components_).T, maximize=True)[1]
 true, found = np.vstack([truth["phi_visual"], truth["background"]]), model.sources[[*order, -1]]
-print("Total variation from the truth, the background last:", np.abs(true - found).sum(1).round(2) / 2)
+print("Total variation from the truth, the background last:", (np.abs(true - found).sum(1) / 2).round(2))
 
 figure = Figure((9, 2.2), layout="constrained")
 for axes, title, sources in zip(figure.subplots(1, 2), ("true", "found"), (true, found), strict=True):

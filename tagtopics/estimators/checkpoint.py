@@ -24,7 +24,7 @@ def fingerprint(*things: Any) -> str:
         if isinstance(thing, Corpus):
             counts = thing.counts.data, thing.counts.indices, thing.counts.indptr, thing.n_words
             return *counts, thing.tags, thing.tag_vocabulary, thing.labels, thing.links
-        return hashlib.sha256(np.ascontiguousarray(thing)).hexdigest() if np.ndim(thing) else thing.item()
+        return hashlib.sha256(np.ascontiguousarray(thing).data).hexdigest() if np.ndim(thing) else thing.item()
 
     return hashlib.sha256(json.dumps(things, default=plain).encode()).hexdigest()
 

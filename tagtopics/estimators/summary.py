@@ -1,5 +1,6 @@
 """A model in a few lines and one table, for a terminal or a notebook."""
 
+import textwrap
 from html import escape
 from typing import Any
 
@@ -22,12 +23,12 @@ def _facts(model: Any) -> list[str]:
     shown = (
         f"{name}={value:.3g}" if isinstance(value, float) else f"{name}={value!r}" for name, value in settings.items()
     )
-    lines = [f"{type(model).__name__}({', '.join(shown)})"]
+    lines = textwrap.wrap(f"{type(model).__name__}({', '.join(shown)})", 100, subsequent_indent="    ")
     if not hasattr(model, "corpus_"):
         return [*lines, "Not fitted yet."]
     features = f", of {model.codebook.settings['name']} features" if model.codebook else ""
     lines += [repr(model.corpus).removeprefix("<Corpus: ").removesuffix(">") + features]
-    if len(links := getattr(model, "links_", ())):
+    if len(links := getattr(model, "links_", np.zeros((0, 3)))):
         lines += [f"{(links[:, 2] > 0).sum():,} positive and {(links[:, 2] < 0).sum():,} negative links"]
     return [*lines, f"Log joint per visual word: {model.log_joint_[-1]:.3f}"]
 

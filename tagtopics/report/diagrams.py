@@ -1,7 +1,6 @@
 """Two graphs as matplotlib figures: the network of images, and a NumPyro model's sites."""
 
 from collections.abc import Callable
-from functools import cache
 from typing import Any
 
 import numpy as np
@@ -49,7 +48,8 @@ def network(model: Any) -> Figure:
     colours = np.tile([0.7, 0.7, 0.7, 1], (len(uses) + 1, 1))
     common = [c for c in np.argsort(-np.bincount(category + 1, minlength=len(colours))[1:])[:9] if c in category]
     colours[common] = colormaps["tab10"]([0, 1, 2, 3, 4, 5, 6, 8, 9][: len(common)])
-    axes.scatter(*places.T, 22, edgecolors=colours[category], color=np.where(labelled[:, None], colours[category], 1))
+    inner = np.where(labelled[:, None], colours[category], 1)
+    axes.scatter(places[:, 0], places[:, 1], 22, edgecolors=colours[category], color=inner)
     handles = [axes.scatter([], [], color=colours[c]) for c in common]
     names = [corpus.categories[c] for c in common]
     for text in figure.legend(handles, names, loc="outside right center", frameon=False).get_texts():
@@ -68,6 +68,28 @@ def _small_arguments(name: str) -> dict[str, Any]:
     return arguments | (models.link_arguments(corpus) if name.endswith("rtm") else {})
 
 
+def _lay_out(parents: dict[str, list], plate_of: dict[str, str], observed: list[str]) -> list[dict[str, tuple]]:
+    """Each plate's or lone site's places. The rows are priors, latent sites, data, and the data's own parameters."""
+    children = {site: [child for child in parents if site in parents[child]] for site in parents}
+    blocks: dict[str, dict[str, int]] = {}
+    for site, own in parents.items():
+        row = 2 if site in observed else 1 if own else 3 if set(children[site]) <= set(observed) else 0
+        blocks.setdefault(plate_of.get(site, site), {})[site] = row
+    placed: list[dict[str, tuple]] = []
+
+    def childrens_place(block: dict[str, int]) -> float:
+        xs = [x for own in placed for site, (x, _) in own.items() if not set(block).isdisjoint(parents[site])]
+        return float(np.mean(xs or [0]))
+
+    for band in (1, 2), (0,), (3,):
+        left = 0.0
+        for block in sorted((own for own in blocks.values() if min(own.values()) in band), key=childrens_place):
+            rows = [int(np.clip(row, band[0], band[-1])) for row in block.values()]
+            placed.append({s: (left + rows[:i].count(rows[i]), -0.85 * rows[i]) for i, s in enumerate(block)})
+            left += max(map(rows.count, rows)) + 0.3
+    return placed
+
+
 def graphical_model(model: str | Callable, **arguments: Any) -> Figure:
     """The sites, plates and dependencies that tracing a NumPyro model finds. Observed sites are shaded.
 
@@ -84,42 +106,26 @@ def graphical_model(model: str | Callable, **arguments: Any) -> Figure:
     }
     plate_of = {site: plate for plate, sites in relations["plate_sample"].items() for site in sites}
 
-    @cache
-    def depth(site: str) -> int:
-        return max((depth(parent) + 1 for parent in parents[site]), default=0)
-
-    # A plate is a block of columns. A site with no parents sits just above its first child.
-    level = {s: depth(s) or min((depth(c) - 1 for c in parents if s in parents[c]), default=0) for s in parents}
-    blocks: dict[str, list[str]] = {}
-    for site in sorted(parents, key=level.__getitem__):
-        blocks.setdefault(plate_of.get(site, site), []).append(site)
-    figure, at, left = Figure(layout="constrained"), {}, 0.0
+    blocks = _lay_out(parents, plate_of, relations["observed"])
+    at = {site: place for block in blocks for site, place in block.items()}
+    low, high = np.min(list(at.values()), 0) - 0.6, np.max(list(at.values()), 0) + 0.6
+    figure = Figure(tuple(1.2 * (high - low)), layout="constrained")
     axes = figure.subplots()
-    for name, sites in blocks.items():
-        for i, site in enumerate(sites):
-            at[site] = left + sum(level[other] == level[site] for other in sites[:i]), -0.8 * level[site]
-        x, y = np.transpose([at[site] for site in sites])
-        if sites[0] in plate_of:
-            corner, size = (left - 0.48, y.min() - 0.38), (np.ptp(x) + 0.96, np.ptp(y) + 0.64)
+    for block in blocks:
+        if plate := plate_of.get(next(iter(block))):
+            x, y = np.transpose(list(block.values()))
+            corner, size = (x.min() - 0.5, y.min() - 0.38), (np.ptp(x) + 1, np.ptp(y) + 0.62)
             axes.add_patch(FancyBboxPatch(corner, *size, boxstyle="round,pad=0.03", fill=False, color="0.6"))
-            axes.text(x.max() + 0.46, y.min() - 0.37, name, ha="right", va="bottom", size=8, color="0.4")
-        left = x.max() + 1.2
+            axes.text(x.max() + 0.5, y.min() - 0.38, plate, ha="right", va="bottom", size=7, color="0.4")
     shapes = {}
     for site, centre in at.items():
         shade = "0.8" if site in relations["observed"] else "white"
         shapes[site] = axes.add_patch(Ellipse(centre, 0.86, 0.38, facecolor=shade, edgecolor="black", zorder=2))
-        axes.text(*centre, site, ha="center", va="center", size=8, zorder=3, parse_math=False)
+        axes.text(centre[0], centre[1], site, ha="center", va="center", size=8, zorder=3, parse_math=False)
     for site, own in parents.items():
         for parent in own:
-            far = abs(across := at[site][0] - at[parent][0]) > 1.3
-            style: dict[str, Any] = {
-                "arrowstyle": "-|>",
-                "connectionstyle": f"arc3,rad={-0.06 * far * np.sign(across)}",
-            }
             ends: dict[str, Any] = {"patchA": shapes[parent], "patchB": shapes[site], "mutation_scale": 11}
-            axes.add_patch(FancyArrowPatch(at[parent], at[site], color="0.2", linewidth=0.8, **style, **ends))
-    height = 0.8 * max(level.values())
-    axes.set(xlim=(-0.6, left - 0.6), ylim=(-height - 0.5, 0.4), aspect="equal")
+            axes.add_patch(FancyArrowPatch(at[parent], at[site], arrowstyle="-|>", color="0.2", linewidth=0.8, **ends))
+    axes.set(xlim=(low[0], high[0]), ylim=(low[1], high[1]), aspect="equal")
     axes.set_axis_off()
-    figure.set_size_inches(1.15 * left, 1.15 * (height + 0.9))
     return figure

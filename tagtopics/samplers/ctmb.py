@@ -182,7 +182,7 @@ class Sampler:
             (np.arange(self.words.width) < n_topics).astype(np.int32),
             lone.locate(lone_images, self.words, lengths, self.tags, n_tags) if self.tags else None,
         )
-        self.data = Data(self.words.data, self.tags and self.tags.data, *self.plan.place(fields))
+        self.data = Data(self.words.data, self.tags.data if self.tags else None, *self.plan.place(fields))
 
     def _spread_priors(self) -> tuple[tuple[NDArray, NDArray], tuple[NDArray, NDArray], dict[str, Any]]:
         """Each column's alpha and beta, for words and for tags; and the priors that `Tagging` holds."""
@@ -199,7 +199,7 @@ class Sampler:
         word_priors, tag_priors, switch = self._spread_priors()
         self.data = data._replace(
             words=data.words._replace(terms=place(self.words.terms(*word_priors))),
-            tags=self.tags and self.tags.data._replace(terms=place(self.tags.terms(*tag_priors))),
+            tags=self.tags.data._replace(terms=place(self.tags.terms(*tag_priors))) if self.tags else None,
             tagging=data.tagging and [own._replace(**place(switch)) for own in data.tagging],
         )
 

@@ -43,10 +43,10 @@ def _block(
 
 def infer(sampler: Any, rng: np.random.Generator, n_sweeps: int, advance: Callable[[float], None]) -> list[NDArray]:
     """Means over the second half of the sweeps: theta and, given a background, each topic's share of the next word."""
-    priors = np.float32([sampler.priors["alpha"], sampler.priors.get("gamma", 1)])
+    priors = np.array([sampler.priors["alpha"], sampler.priors.get("gamma", 1)], np.float32)
     state, means = sampler.init(rng), [np.zeros(1), np.zeros(1)]
     for start in range(0, n_sweeps, BLOCK):
-        counts = np.int32([min(BLOCK, n_sweeps - start), n_sweeps // 2 - start])
+        counts = np.array([min(BLOCK, n_sweeps - start), n_sweeps // 2 - start], np.int32)
         state, sums = compiled(_block, "step", "kernel")(
             state, new_key(rng, sampler.plan), sampler.data, counts, priors, sampler.step, sampler.plan.driver.sweep
         )

@@ -79,13 +79,14 @@ def _step(devices: tuple) -> Callable:
 class Sampler:
     """`ctmb.Sampler` for a plan with devices. `words` and `tags` are this process's images only."""
 
-    def __init__(self, words: sparse.csr_array, tags: sparse.csr_array | None, *shared: Any, plan: Plan, **rest: Any):
+    def __init__(self, words: sparse.csr_array, tags: sparse.csr_array | None, *shared: Any, **rest: Any) -> None:
+        plan: Plan = rest["plan"]
         self.plan, self.step, self.team = plan, _step(plan.devices), Team(plan.devices)
         self._own = [i for i, device in enumerate(plan.devices) if device.process_index == jax.process_index()]
         work = np.cumsum(words.sum(1) + 1)
         self._starts = np.searchsorted(work, np.linspace(0, work[-1], len(self._own) + 1), "right")
         self.shares = [
-            ctmb.Sampler(words[start:stop], None if tags is None else tags[start:stop], *shared, plan=plan, **rest)
+            ctmb.Sampler(words[start:stop], None if tags is None else tags[start:stop], *shared, **rest)
             for start, stop in pairwise(self._starts)
         ]
         self.priors = self.shares[0].priors
@@ -101,7 +102,7 @@ class Sampler:
             padded = [np.pad(p, np.outer(e, [0, 1])) if e.any() else p for p, e in zip(parts, extras, strict=True)]
             return stacked(padded, self.plan.devices)
 
-        return structure.unflatten(list(map(stack, zip(*leaves, strict=True), zip(*everyone, strict=True))))
+        return jax.tree.unflatten(structure, map(stack, zip(*leaves, strict=True), zip(*everyone, strict=True)))
 
     def _place_data(self) -> None:
         each = [share.data for share in self.shares]
@@ -148,11 +149,13 @@ class Sampler:
         draws = [share.read(self._on(device, state, axis), assignments) for share, device in pairs]
         each = {name: [draw[name] for draw in draws] for name in draws[0]}
         return {
-            name: self.team.arrays(sum(parts, np.int32(0))).sum(0) if name in TOTALS else np.concatenate(parts, axis)
+            name: self.team.arrays(np.array(parts).sum(0, dtype=np.int32)).sum(0)
+            if name in TOTALS
+            else np.concatenate(parts, axis)
             for name, parts in each.items()
         }
 
 
-def sampler(*arguments: Any, plan: Plan, **options: Any) -> Any:
+def sampler(*arguments: Any, **options: Any) -> Any:
     """The CTMB family's sampler for any plan."""
-    return (Sampler if plan.devices else ctmb.Sampler)(*arguments, plan=plan, **options)
+    return (Sampler if options["plan"].devices else ctmb.Sampler)(*arguments, **options)

@@ -9,6 +9,7 @@ from hypothesis import example, given, settings
 from hypothesis import strategies as st
 from scipy import sparse
 
+from tagtopics.estimators.topics import FEW_LANES
 from tagtopics.samplers import batched, chain, ctmb, plain, rtm, schedule
 from tagtopics.samplers.compiler import compiled
 from tagtopics.samplers.links import adjacency
@@ -32,6 +33,9 @@ def example_sampler(family, n_images=200, threads=1):
     words = random_counts(rng, rng.integers(20, 60, n_images), 100)
     if family == "rtm":
         return rtm.Sampler(words, random_links(rng, n_images, 900), 40, 0.2, 0.01).given(np.ones(n_images), 3)
+    if family == "query":
+        fixed = rng.dirichlet(np.ones(100), 41), None
+        return ctmb.Sampler(words[:1], None, 40, 0.2, 0.01, None, 0.01, 0.5, plan=Plan(lanes=FEW_LANES), fixed=fixed)
     if family == "lda":
         return ctmb.Sampler(words, None, 40, 0.2, 0.01, plan=Plan(threads=threads))
     tags = random_counts(rng, rng.integers(0, 4, n_images), 9)
@@ -111,7 +115,7 @@ def kernel_calls(sampler):
     return calls
 
 
-@pytest.mark.parametrize("family", ["lda", "ctmb", "rtm"])
+@pytest.mark.parametrize("family", ["lda", "ctmb", "rtm", "query"])
 def test_no_table_is_copied(family):
     for job in kernel_calls(example_sampler(family)):
         text = compiled(batched.sweep).lower(*job).compile().as_text()

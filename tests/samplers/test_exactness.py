@@ -55,14 +55,15 @@ def test_other_plans_and_omegas(model, changes, plan):
     assert_passed(against_enumeration(exact, problem, draws, FALSE_ALARM))
 
 
-def test_topics_beyond_the_first_vector():
-    """The two-level draw, with 35 topics in three rows."""
-    problem = {"n_images": 2, "n_words": 2, "n_topics": 35, "alpha": 0.02, "beta": 0.3}
-    problem |= {"image_of_word": np.array([0, 0, 1]), "words": np.array([0, 1, 0])}
+@pytest.mark.parametrize(("n_topics", "images", "words"), [(35, [0, 0, 1], [0, 1, 0]), (130, [0, 1], [0, 0])])
+def test_topics_beyond_the_first_vector(n_topics, images, words):
+    """The two-level draw in several rows; with 130 topics, in half batches too."""
+    problem = {"n_images": 2, "n_words": 2, "n_topics": n_topics, "alpha": 0.02, "beta": 0.3}
+    problem |= {"image_of_word": np.array(images), "words": np.array(words)}
     draws = Builtin(BATCHES).run(problem, np.random.default_rng(0), [20] * 4000)
     exact = Enumeration(SPECIFICATIONS["lda"].function, problem)
     assert_passed(against_enumeration(exact, problem, draws, FALSE_ALARM))
-    assert stats.chisquare(np.bincount(draws["word_topics"][:, 2], minlength=35)).pvalue > FALSE_ALARM
+    assert stats.chisquare(np.bincount(draws["word_topics"][:, -1], minlength=n_topics)).pvalue > FALSE_ALARM
 
 
 def test_an_image_with_more_links_than_one_chunk():

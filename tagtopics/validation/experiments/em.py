@@ -24,7 +24,8 @@ class MonteCarloEM(CTMB):
     """It makes as many sweeps in all as collapsed Gibbs would, with the same conditionals."""
 
     def _learn(self, corpus: Corpus, plan: Plan, checkpoint: Checkpoint) -> dict[str, Any]:
-        priors, parts = self.priors(), np.array_split(np.arange(len(corpus)), min(plan.threads, len(corpus)))
+        priors: dict[str, Any] = self.priors()
+        parts = np.array_split(np.arange(len(corpus)), min(plan.threads, len(corpus)))
         words, tags, generators = corpus.counts, corpus.tag_counts(), self._rng().spawn(len(parts))
         word_of, tag_of = flatten(words)[1], flatten(tags)[1]
 

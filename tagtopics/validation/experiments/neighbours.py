@@ -115,12 +115,13 @@ class TagProp(Voting):
             fit = LogisticRegression(C=100, solver="newton-cholesky").fit(votes[:, None], own, cost * truth.sum())
             return fit.coef_[0, 0], fit.intercept_[0]
 
-        self.metric, self.sigmoids = np.full(len(distances), 30 / len(distances)), None
+        self.metric = np.full(len(distances), 30 / len(distances))
+        self.sigmoids: NDArray | None = None
         for _ in range(ROUNDS):
             bounds, options = [(0, None)] * len(distances), {"maxiter": 15}
             self.metric = optimize.minimize(loss, self.metric, jac=True, bounds=bounds, options=options).x
             votes = self._votes(neighbours, self._weights(self.metric, distances))
-            self.sigmoids: NDArray | None = np.transpose(list(map(sigmoid, votes.T, truth.T, costs.T)))
+            self.sigmoids = np.transpose(list(map(sigmoid, votes.T, truth.T, costs.T)))
         return self
 
     def _weigh(self, distances: NDArray) -> NDArray:

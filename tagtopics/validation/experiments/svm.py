@@ -25,17 +25,20 @@ def svm(kernel: NDArray, cost: float, known: NDArray, labels: NDArray, asked: ND
     return fit.decision_function(kernel[asked][:, known])
 
 
-def mkl(kernels: NDArray, cost: float, known: NDArray, labels: NDArray, asked: NDArray) -> NDArray:
+def kernel_weights(kernels: NDArray, cost: float, labels: NDArray) -> NDArray:
     """Multiple kernel learning with an l2 norm, by the closed-form updates of Kloft et al. (JMLR 2011)."""
-    inner, weights = kernels[:, known][:, :, known], np.full(len(kernels), len(kernels) ** -0.5)
+    weights = np.full(len(kernels), len(kernels) ** -0.5)
     for _ in range(MKL_ROUNDS):
-        fit, duals = (
-            SVC(C=cost, kernel="precomputed").fit(np.tensordot(weights, inner, 1), labels),
-            np.zeros(len(known)),
-        )
+        fit = SVC(C=cost, kernel="precomputed").fit(np.tensordot(weights, kernels, 1), labels)
+        duals = np.zeros(len(labels))
         duals[fit.support_] = fit.dual_coef_[0]
-        weights = np.cbrt(weights**2 * (inner @ duals @ duals)) + 1e-12
+        weights = np.cbrt(weights**2 * (kernels @ duals @ duals)) + 1e-12
         weights /= np.linalg.norm(weights)
+    return weights
+
+
+def mkl(kernels: NDArray, cost: float, known: NDArray, labels: NDArray, asked: NDArray) -> NDArray:
+    weights = kernel_weights(kernels[:, known][:, :, known], cost, labels)
     return svm(np.tensordot(weights, kernels, 1), cost, known, labels, asked)
 
 
