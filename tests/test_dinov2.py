@@ -50,3 +50,10 @@ def test_the_summary_words_give_back_the_photos_vector(scenes, tmp_path):
     decoded = np.sqrt(positive) - np.sqrt(negative)
     whole = network.network(settings["model"]).tokens(photos.load(photo, settings["max_pixels"]), 256)[0]
     assert decoded @ whole / np.linalg.norm(decoded) / np.linalg.norm(whole) > 0.99
+
+
+@pytest.mark.parametrize("shape", [(1, 1), (2, 30_000), (300, 7)])
+def test_any_shape_gives_a_bounded_number_of_patches(tmp_path, shape):
+    model = save_network(tmp_path, seed=0).removeprefix("dinov2:")
+    rows, columns, _ = network.network(model).tokens(np.zeros((*shape, 3), np.uint8), 256)[1].shape
+    assert 128 <= rows * columns <= 384

@@ -1,4 +1,5 @@
 import shutil
+import sys
 import struct
 
 import numpy as np
@@ -65,7 +66,7 @@ def test_a_200_megapixel_jpeg(tmp_path):
     assert (photos.load(tmp_path / "phone.jpg", 1200) == np.full((30, 40, 3), 90)).all()
 
 
-@pytest.mark.parametrize("features", descriptors.EXTRACTORS)
+@pytest.mark.parametrize("features", [name for name in descriptors.EXTRACTORS if name != "dinov2"])
 def test_odd_photos_keep_their_rows(features, tmp_path):
     SCENE.save(tmp_path / "1.png")
     SCENE.save(tmp_path / "2.png")
@@ -117,3 +118,19 @@ def test_unreadable_photos_are_named_and_the_rest_not_redone(scenes, tmp_path, m
     broken.write_text("not a photo")
     assert tt.read(table, like=clean, skip_unreadable=True).names == clean.names[:7] + clean.names[8:]
     assert "007.jpg" in caplog.text
+
+
+def test_a_killed_extraction_goes_on_from_its_last_save(scenes, tmp_path, monkeypatch):
+    table = shutil.copytree(scenes, tmp_path / "copy") / "photos.csv"
+    clean, described, describe = tt.read(table, n_words=30), [], descriptors.describe
+
+    def dying(path, settings):
+        described.append(path)
+        return describe(path, settings) if len(described) != 31 else sys.exit()  # which nothing catches
+
+    monkeypatch.setattr("tagtopics.io.extraction.SAVE_EVERY", 0)
+    monkeypatch.setattr(descriptors, "describe", dying)
+    with pytest.raises(SystemExit):
+        tt.read(table, like=clean, n_jobs=1)
+    assert (tt.read(table, like=clean).counts != clean.counts).nnz == 0
+    assert len(described) == 41

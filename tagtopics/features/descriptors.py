@@ -79,7 +79,7 @@ def dinov2(pixels: NDArray, model: str, weights: str, n_patches: int, n_summary:
     """Each patch's vector; and the whole photo's vector as about `n_summary` more words.
 
     Those words are its signed axes, each as often as its square. The Hellinger affinity of two photos' words is then
-    close to the cosine of their vectors.
+    close to the cosine of their vectors. `weights` is the model's fingerprint, which `check` compares.
     """
     whole, vectors = network(model).tokens(pixels, n_patches)
     rows, columns = ((np.arange(n) + 0.5) * size / n for n, size in zip(vectors.shape[:2], pixels.shape, strict=False))

@@ -4,6 +4,7 @@ import hashlib
 import json
 import logging
 import os
+import time
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
@@ -20,6 +21,7 @@ from ..features import descriptors, words
 from .entries import Entry
 
 NAMED = 20  # unreadable photos in one error
+SAVE_EVERY = 60.0  # seconds, so that a kill loses little
 
 
 def _stamp(path: Path) -> str:
@@ -29,7 +31,7 @@ def _stamp(path: Path) -> str:
 
 
 class Unfinished:
-    """The words of an extraction that failed or was interrupted, in the user's cache until a rerun completes it."""
+    """The words of an extraction that has not ended well yet, in the user's cache until a rerun completes it."""
 
     def __init__(self, source: Path, recipe: Any) -> None:
         job = json.dumps([str(source.resolve()), recipe], default=lambda array: hashlib.sha256(array).hexdigest())
@@ -100,8 +102,13 @@ def extract(
         raise
     try:
         left = [stamp for stamp in present if stamp not in rows]
-        found = zip(words.word_rows(left, describe, codebook, n_jobs), left, strict=True)
-        rows.update((stamp, row) for row, stamp in found if row is not None)
+        saved = time.monotonic()
+        for row, stamp in zip(words.word_rows(left, describe, codebook, n_jobs), left, strict=True):
+            if row is not None:
+                rows[stamp] = row
+            if time.monotonic() - saved >= SAVE_EVERY:
+                unfinished.save(codebook, rows)
+                saved = time.monotonic()
         report()
     except (InputError, KeyboardInterrupt):
         unfinished.save(codebook, rows)

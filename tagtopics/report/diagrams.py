@@ -116,7 +116,8 @@ def graphical_model(model: str | Callable, **arguments: Any) -> Figure:
             x, y = np.transpose(list(block.values()))
             corner, size = (x.min() - 0.5, y.min() - 0.38), (np.ptp(x) + 1, np.ptp(y) + 0.62)
             axes.add_patch(FancyBboxPatch(corner, *size, boxstyle="round,pad=0.03", fill=False, color="0.6"))
-            axes.text(x.max() + 0.5, y.min() - 0.38, plate, ha="right", va="bottom", size=7, color="0.4")
+            label = axes.text(x.max() + 0.5, y.min() - 0.38, plate, ha="right", va="bottom", size=7, color="0.4")
+            label.set_bbox({"color": "white", "pad": 0})
     shapes = {}
     for site, centre in at.items():
         shade = "0.8" if site in relations["observed"] else "white"

@@ -25,6 +25,7 @@ TOPICS = 20, 50, 130, 300
 BASELINES = {"neighbour voting": (Voting, (5, 10, 25, 50, 100, 200)), "TagProp": (TagProp, (20, 50, 200))}
 COMBINATIONS: dict[str, Callable[[NDArray], NDArray]] = {"sum": partial(np.sum, axis=1), "product": for_all}
 RARITIES = 0, 0.1, 0.2, 0.3, 0.5
+MAX_IMAGES = 50_000  # for the baselines, which compare every pair
 MAX_QUERIES = 1000  # of several keywords
 REMOVED, CORRUPTED = 0.3, 0.2  # the shares of tags taken away, and of photos given a false one
 READOUTS = {"best": "default", "paper": "as printed"}
@@ -137,6 +138,10 @@ def refinement(corpus: Corpus, method: str, model: Any, seed: int) -> Rows:
 
 def run(ledger: Ledger, training: Corpus, unseen: Corpus, model: CTMB, n_seeds: int, parts: Sequence[str]) -> None:
     """Runs take turns, as each fit uses every core."""
+    if "accuracy" in parts and len(training) > MAX_IMAGES:
+        raise InputError(
+            f"The baselines take at most {MAX_IMAGES:,} photos. Give fewer, or leave out accuracy (--only)."
+        )
     test, settings = Test(training, unseen), model.get_params()
     blank = CorrLDA(1, n_sweeps=1, n_jobs=model.n_jobs)  # with one topic, the default read-out has only the words
     variants = {
