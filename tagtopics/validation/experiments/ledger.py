@@ -1,6 +1,7 @@
 """An experiment's folder: one file for each finished run, so that a rerun does only what is missing."""
 
 import json
+import warnings
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any
@@ -46,7 +47,9 @@ class Ledger:
         """The rows of all these runs. Those that are not on record are made, on `n_jobs` processes."""
         paths = {name: self.folder / "runs" / f"{name}.json" for name in runs}
         calls = [delayed(_record)(paths[name], run) for name, run in runs.items() if not paths[name].exists()]
-        list(track(Parallel(n_threads(n_jobs), return_as="generator_unordered")(calls), "Experiment", len(calls)))
+        with warnings.catch_warnings():
+            warnings.filterwarnings("ignore", "A worker stopped")  # joblib replaces one that compiling has made large
+            list(track(Parallel(n_threads(n_jobs), return_as="generator_unordered")(calls), "Experiment", len(calls)))
         return pd.DataFrame([row for path in paths.values() for row in json.loads(path.read_text())])
 
     def table(self, name: str, rows: pd.DataFrame, *by: str) -> pd.DataFrame:
