@@ -93,7 +93,12 @@ def _start_devices(jobs: int, coordinator: str | None, place: tuple[int, int] | 
         say("Waiting for all %d processes at %s.", place[1], coordinator)
         # JAX would otherwise listen on every interface.
         options: dict[str, Any] = {"coordinator_bind_address": coordinator, "cluster_detection_method": "deactivate"}
-        jax.distributed.initialize(coordinator, place[1], place[0], **options)
+        try:
+            jax.distributed.initialize(coordinator, place[1], place[0], **options)
+        except jax.errors.JaxRuntimeError as error:
+            raise InputError(
+                f"--coordinator {coordinator} must be a free port of share 1's machine: {error}"
+            ) from error
 
 
 def train(

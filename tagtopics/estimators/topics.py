@@ -131,6 +131,7 @@ class TopicModel(Estimator):
         progress = Checkpoint(checkpoint, corpus, settings, gather=gather)
         fitted = self._learn(corpus, plan, progress)
         self._finish_fit(corpus, fitted["priors_"], **fitted, **self._read_out(corpus, fitted))
+        gather(None)  # no process drops its checkpoint while another may still need it
         progress.remove()
         return self
 
