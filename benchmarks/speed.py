@@ -135,6 +135,12 @@ def queries(data):
     for what, each in ("tags", model.tags_[:50]), ("image", files):
         times = [1000 * timed(lambda what=what, own=own: model.search(**{what: own}))[0] for own in each]
         say(f"ms, search of 100,000 images by {what}", first=times[0], later=np.median(times[1:]))
+    index, unseen = model.index(), model.index(tt.read(data / "corel5k/test.csv", like=model)[::10], use_tags=False)
+    found = []
+    for query in (unseen[[i]] for i in range(len(unseen.corpus))):
+        shortlist, scores = index.nearest(query, 0.5, "best", 10)[0], index.image_scores(query, 0.5, "best")[0]
+        found.append(np.isin(np.argsort(-scores)[:10], shortlist).mean())
+    say("share of a full search's best 10 that the shortlist holds", share=np.mean(found))
 
 
 def devices(data):

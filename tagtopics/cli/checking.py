@@ -35,9 +35,12 @@ def _samplers(model: str | None, driver: str, effort: float, false_alarm: float,
     check_choice("--model", names[0], able)
     sampler, jobs = (None, jobs) if driver == "batched" else (Builtin(MODELS["lda"](driver=driver).plan()), 1)
     options = {"effort": effort, "false_alarm": false_alarm, "seed": seed}
-    calls = (delayed(suite.validate)(name, sampler, **options) for name in names)
-    each = Parallel(min(n_threads(jobs), len(names)), return_as="generator")(calls)  # processes: tracing holds the GIL
-    return [result for results in track(each, "Validating", len(names)) for result in results]
+    # A model's checks share compilations. Only the last one's are split up, so that the processes end together.
+    split: list = [[check] for check in suite.CHECKS] if sampler is None else [None]
+    tasks = [*((name, None) for name in names[:-1]), *((names[-1], checks) for checks in split)]
+    calls = (delayed(suite.validate)(name, sampler, checks=checks, **options) for name, checks in tasks)
+    pool = Parallel(min(n_threads(jobs), len(tasks)), return_as="generator", batch_size=1)  # tracing holds the GIL
+    return [result for results in track(pool(calls), "Validating", len(tasks)) for result in results]
 
 
 def validate(

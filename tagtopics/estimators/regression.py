@@ -23,7 +23,7 @@ class Looks(NamedTuple):
     """Square roots of proportions, whose dot products are Hellinger affinities. An image with no words has zeros."""
 
     topics: NDArray
-    words: Any  # dense, if that is much quicker
+    words: Any  # dense, if that is much quicker; by word, so that a sparse query reads only its own
 
     @classmethod
     def of(cls, counts: sparse.csr_array, theta: NDArray, dense: bool = True) -> "Looks":
@@ -31,7 +31,7 @@ class Looks(NamedTuple):
         roots = np.sqrt(counts.data / np.repeat(lengths, np.diff(counts.indptr)).astype(np.float32), dtype=np.float32)
         words = sparse.csr_array((roots, counts.indices, counts.indptr), counts.shape)
         topics = np.sqrt(theta, dtype=np.float32) * (lengths > 0)[:, None]
-        return cls(topics, words.toarray() if dense and counts.shape[1] <= 1 << 13 else words)
+        return cls(topics, words.toarray("F") if dense and counts.shape[1] <= 1 << 13 else words)
 
     def likeness(self, other: "Looks") -> NDArray:
         """From 0 to 1, for each of these images against each of the others."""
@@ -72,7 +72,7 @@ class Regression(NamedTuple):
         """`anchors` are the looks of `images`."""
 
         def block(rows: slice) -> sparse.csr_array:
-            kernel = _kernel(Looks.of(counts[rows], theta[rows]).likeness(anchors), self.rate)
+            kernel = _kernel(Looks.of(counts[rows], theta[rows], dense=len(theta) > 4).likeness(anchors), self.rate)
             return thinned(self.mean + kernel @ self.weights, self.columns, len(theta), n_tags)
 
         return sparse.vstack([block(rows) for rows in blocks(len(theta))], format="csr")

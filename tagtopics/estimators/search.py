@@ -16,12 +16,13 @@ from ..errors import InputError, check_choice, check_number, suggestion
 from ..paths import relative
 from .index import Index, best
 from .refinement import training_rows
-from .topics import TopicModel
+from .topics import INFERENCE_SWEEPS, TopicModel
 
 if TYPE_CHECKING:
     from pandas import DataFrame
 
 READOUTS = ("best", "paper")
+QUERY_SWEEPS = {"best": 30, "paper": INFERENCE_SWEEPS}  # the default leans little on a query's topics
 
 
 def frame(**columns: Any) -> "DataFrame":
@@ -40,12 +41,14 @@ class Searchable(TopicModel):
     def _training_index(self) -> Index:
         return self._index(self.corpus, self.theta_, training=True)
 
-    def index(self, X: Any = None, use_tags: bool = True) -> Index:
+    def index(self, X: Any = None, use_tags: bool = True, n_sweeps: int = INFERENCE_SWEEPS) -> Index:
         """Infer a collection's topics and tags once, to pass as `within` to many searches."""
         if X is None:
             return self._training_index
         corpus = self._unseen(X)
-        return self._index(corpus if use_tags else corpus.replace(tags=None), self.transform(corpus, use_tags))
+        return self._index(
+            corpus if use_tags else corpus.replace(tags=None), self.transform(corpus, use_tags, n_sweeps)
+        )
 
     def _added(self, index: Index) -> dict[str, Any]:
         """The fitted attributes that a subclass extends when images are added."""
@@ -149,7 +152,8 @@ class Searchable(TopicModel):
         if query is None or not query.lengths[0]:
             rows, scores = np.arange(len(index.corpus)), index.keyword_scores(columns, readout)
         else:
-            queries = self.index(query.replace(tags=[[index.vocabulary[column] for column in columns]]))
+            query = query.replace(tags=[[index.vocabulary[column] for column in columns]])
+            queries = self.index(query, n_sweeps=QUERY_SWEEPS[readout])
             rows, scores = index.nearest(queries, mu if index.vocabulary else 0, readout, top)
         chosen = best(scores - (index.corpus.lengths == 0)[rows], top)
         return {"image": [index.corpus.names[i] for i in rows[chosen]], "score": scores[chosen].astype(float)}

@@ -35,18 +35,20 @@ def new_key(rng: np.random.Generator, plan: Plan) -> Array:
     return jax.random.wrap_key_data(plan.place(bits), impl="threefry2x32" if plan.devices else "philox4x32")
 
 
+_helpers = ThreadPoolExecutor(64)  # started on demand, and kept: a new thread starts with cold caches
+
+
+def _on_threads(kernel: Callable, jobs: Sequence[tuple]) -> list:
+    def call(job: tuple) -> Any:
+        return jax.block_until_ready(compiled(kernel)(*job))
+
+    others = [_helpers.submit(call, job) for job in jobs[1:]]
+    return [call(jobs[0]), *(other.result() for other in others)]
+
+
 def sweep(sampler: Sampler, state: Any, rng: np.random.Generator, exact: bool) -> Any:
     """The next state, on the plan's threads. It overwrites this one."""
-    with ThreadPoolExecutor(sampler.plan.threads) as pool:
-
-        def run(kernel: Callable, jobs: Sequence[tuple]) -> list:
-            def call(job: tuple) -> Any:
-                return jax.block_until_ready(compiled(kernel)(*job))
-
-            others = [pool.submit(call, job) for job in jobs[1:]]
-            return [call(jobs[0]), *(other.result() for other in others)]
-
-        return sampler.step(new_key(rng, sampler.plan), state, sampler.data, sampler.plan.driver.sweep, exact, run)
+    return sampler.step(new_key(rng, sampler.plan), state, sampler.data, sampler.plan.driver.sweep, exact, _on_threads)
 
 
 def sweeps(sampler: Sampler, state: Any, rng: np.random.Generator, exact: Sequence[bool]) -> Iterator[Any]:

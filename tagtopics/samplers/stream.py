@@ -7,11 +7,11 @@ the rest collapsed: the threads are then independent, and the sweep exact.
 """
 
 from collections.abc import Callable, Sequence
+from functools import partial
 from types import ModuleType
 from typing import Any, NamedTuple
 
 import jax
-import jax.numpy as jnp
 import numpy as np
 from jax import Array
 from numpy.typing import NDArray
@@ -29,7 +29,7 @@ TOKENS_PER_LANE = 64  # a batch that is much of its corpus is seldom accepted
 
 
 def inline(kernel: Callable, jobs: Sequence[tuple]) -> list:
-    """The runner to use under `jit` and `lax.scan`."""
+    """The runner to use under `jit` and `lax.scan`, for a plan with one thread."""
     return [kernel(*job) for job in jobs]
 
 
@@ -188,14 +188,24 @@ class Stream:
         return topics[..., :-1]
 
 
-@jax.jit
-def _prepare(key: Array, totals: list[Array], terms: list[Terms]) -> tuple[list[Array], list[Array]]:
-    """A key for each block, and a draw of how each topic divides among the parts of the vocabulary."""
-    share_key, *keys = jax.random.split(key, len(totals) ** 2 + 1)
+@partial(jax.jit, static_argnums=1)
+def _keys(key: Array, n_blocks: int) -> tuple[Array, list[Array]]:
+    """A seed, and a key for each block."""
+    first, *keys = jax.random.split(key, n_blocks + 1)
+    return jax.random.key_data(first), keys
+
+
+def _shares(seed: Array, totals: list[Array], terms: list[Terms]) -> list:
+    """A draw of how each topic divides among the parts of the vocabulary.
+
+    Threads run from Python, so NumPy can draw it: JAX's Gamma takes as long to compile as a whole sweep.
+    """
     if len(totals) == 1:
-        return keys, [terms[0].share]
-    concentration = jnp.stack([total + part.mass for total, part in zip(totals, terms, strict=True)])
-    return keys, list(jax.nn.softmax(jax.random.loggamma(share_key, concentration, dtype=jnp.float32), axis=0))
+        return [terms[0].share]
+    rng = np.random.default_rng(np.asarray(seed))
+    shape = np.array(totals, float) + np.array([part.mass for part in terms])
+    log_gamma = np.log(rng.gamma(shape + 1)) - rng.exponential(1 / shape)  # Gamma(shape) itself may underflow
+    return list(np.exp(log_gamma - np.logaddexp.reduce(log_gamma)).astype(np.float32))
 
 
 def sweep(
@@ -203,7 +213,8 @@ def sweep(
 ) -> State:
     """Redraw every token once. `extras` holds, for each share of the images, the model's own fields of `Terms`."""
     threads = len(state.image)
-    keys, shares = _prepare(key, state.total, data.terms)
+    seed, keys = _keys(key, threads**2)
+    shares = _shares(seed, state.total, data.terms)
     topics, image, word, total = [list(share) for share in state.topics], *map(list, state[1:])
     for turn in range(threads):
         pairs = [(share, (share + turn) % threads) for share in range(threads)]

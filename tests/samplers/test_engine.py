@@ -1,5 +1,4 @@
 import re
-from functools import partial
 
 import jax
 import jax.numpy as jnp
@@ -92,15 +91,12 @@ def test_counts_always_add_up(lengths, n_words, n_topics, alpha, beta, family):
     np.testing.assert_array_equal(draw["image_topic_counts"].sum(1) + draw.get("image_background_counts", 0), lengths)
 
 
-def test_threads_give_what_the_pure_step_gives():
+def test_threads_give_what_their_jobs_give_in_turn():
     sampler = example_sampler("ctmb", threads=2)
-    start = partial(sampler.init, np.random.default_rng(0))
-    state = start()
-    pure = jax.jit(partial(ctmb.step, kernel=batched.sweep))(
-        chain.new_key(np.random.default_rng(1), sampler.plan), state, sampler.data
-    )
-    (threaded,) = chain.sweeps(sampler, state, np.random.default_rng(1), [True])
-    jax.tree.map(np.testing.assert_array_equal, pure, threaded)
+    first, second = (sampler.init(np.random.default_rng(0)) for _ in range(2))
+    key = chain.new_key(np.random.default_rng(1), sampler.plan)
+    in_turn = ctmb.step(key, first, sampler.data, jax.jit(batched.sweep))
+    jax.tree.map(np.testing.assert_array_equal, in_turn, chain.sweep(sampler, second, np.random.default_rng(1), True))
 
 
 def kernel_calls(sampler):
