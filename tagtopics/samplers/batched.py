@@ -6,6 +6,7 @@ evaluated for two topics and not all. Then the batch is tested for what its toke
 """
 
 from itertools import accumulate
+from math import prod
 from typing import Any
 
 import jax
@@ -63,8 +64,11 @@ def propose(counts: Counts, terms: Terms, image: Array, word: Array, old: Array,
 
 
 def uniforms(key: Array, step: Array, shape: tuple[int, ...]) -> Array:
-    """A step's draws from (0, 1]."""
-    return stage(lambda step: 1 - jax.random.uniform(jax.random.fold_in(key, step), shape, jnp.float32))(step)
+    """A step's draws from (0, 1]. `split` keeps two words of each block of the generator, and `uniform` only one."""
+    size = prod(shape)
+    bits = stage(lambda step: jax.random.key_data(jax.random.split(jax.random.fold_in(key, step), -(-size // 2))))(step)
+    scaled = stage(lambda bits: ((bits.reshape(-1)[:size] >> 8).astype(jnp.int32) + 1) * jnp.float32(2**-24))
+    return scaled(bits).reshape(shape)
 
 
 @stage

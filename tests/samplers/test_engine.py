@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 from hypothesis import example, given, settings
 from hypothesis import strategies as st
-from scipy import sparse
+from scipy import sparse, stats
 
 from tagtopics.estimators.topics import FEW_LANES
 from tagtopics.samplers import batched, chain, ctmb, plain, rtm, schedule
@@ -54,9 +54,19 @@ def test_schedules_hold_each_token_once_and_keep_images_apart(lengths, lanes, n_
 
 @given(st.lists(st.sampled_from([0, 0, 1e-30, 1e-7, 1.0, 1e16]), min_size=48, max_size=48).filter(any))
 def test_a_uniform_at_either_end_never_draws_a_weight_of_zero(weights):
-    first, second = (np.resize(np.float32(ends), batched.LANES) for ends in ([2**-23, 1], [2**-23, 2**-23, 1, 1]))
+    first, second = (np.resize(np.float32(ends), batched.LANES) for ends in ([2**-24, 1], [2**-24, 2**-24, 1, 1]))
     topics = jax.jit(batched.draw)(np.tile(np.float32(weights), (batched.LANES, 1)), first, second)
     assert (np.array(weights)[np.asarray(topics)] > 0).all()
+
+
+@pytest.mark.parametrize("generator", ["philox4x32", "threefry2x32"])
+def test_a_steps_draws_are_uniform_and_independent(generator):
+    """Each test's false-alarm rate is 0.001."""
+    key = jax.random.key(0, impl=generator)
+    draws = np.array(jax.lax.map(lambda step: batched.uniforms(key, step, (3, 32)), jnp.arange(4000, dtype="uint32")))
+    assert stats.kstest(draws.ravel(), "uniform").pvalue > 0.001
+    two_steps = np.corrcoef(draws.reshape(2000, -1).T)[np.triu_indices(192, 1)]
+    assert np.abs(two_steps).max() * np.sqrt(2000) < stats.norm.isf(0.001 / 2 / len(two_steps))
 
 
 @settings(max_examples=25)
