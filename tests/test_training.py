@@ -5,6 +5,7 @@ import subprocess
 import sys
 import time
 
+import jax
 import joblib
 import numpy as np
 import pytest
@@ -132,20 +133,18 @@ def finish(processes, status=0):
 
 
 def test_two_processes_train_one_model_and_resume_after_a_kill(themed, tmp_path):
-    """The first has one device, and only it has any farms. The second has two devices."""
-    corpus = themed(90)
-    first = (np.arange(90) % 3 == 1) | (np.arange(90) < 10)
-    for name, rows in ("a.npz", first), ("b.npz", ~first):
-        corpus[rows].replace(tags=corpus[rows].tags).save(tmp_path / name)
+    """One device with all the farms, and two with the rest, must give what three devices in one process give."""
+    corpus = themed(90)[np.argsort(np.arange(90) % 3 != 1, kind="stable")]
+    for name, share in ("a.npz", corpus[:30]), ("b.npz", corpus[30:]):
+        share.replace(tags=share.tags).save(tmp_path / name)  # with only its own tags in its vocabulary
     finish(launch(tmp_path, ["a.npz", "b.npz"], "whole"))
     a, b = (tt.load(tmp_path / f"whole{i}") for i in (1, 2))
-    assert (len(a.theta_), len(b.theta_), b.tags_) == (first.sum(), 90 - first.sum(), corpus.tag_vocabulary)
-    for name in "components_", "topic_tags_", "log_joint_", "priors_":
-        np.testing.assert_equal(getattr(a, name), getattr(b, name))
-    unseen = themed(3, seed=1)
-    assert b.annotate(unseen, 2, "paper").groupby("image").tag.agg(set).tolist() == list(map(set, unseen.tags))
-    alone = tt.CTMB(4, n_sweeps=60, learn_priors=True).fit(corpus)
-    assert a.log_joint_[-1] == pytest.approx(alone.log_joint_[-1], rel=0.1)
+    alone = tt.CTMB(4, n_sweeps=60, learn_priors=True, driver="sharded").fit(corpus)
+    np.testing.assert_allclose(np.vstack([a.theta_, b.theta_]), alone.theta_)
+    for model in a, b:
+        assert (model.tags_, model.priors_) == (alone.tags_, pytest.approx(alone.priors_))
+        for name in "components_", "background_", "topic_tags_", "log_joint_":
+            np.testing.assert_allclose(getattr(model, name), getattr(alone, name))
 
     processes = launch(tmp_path, ["a.npz", "b.npz"], "broken")
     while not (tmp_path / "broken2.checkpoint").exists() and processes[1].poll() is None:
@@ -157,3 +156,11 @@ def test_two_processes_train_one_model_and_resume_after_a_kill(themed, tmp_path)
     assert_same_fit(tt.load(tmp_path / "broken2"), b)
 
     assert "the same images" in finish(launch(tmp_path, ["a.npz", "a.npz"], "twice"), status=2)[0]
+
+
+@pytest.mark.parametrize("driver", ["batched", "wide", "sharded"])
+def test_fits_under_a_users_own_jax_settings(themed, driver):
+    corpus, model = themed(300, length=300), tt.CTMB(3, n_sweeps=4, n_jobs=2, driver=driver)
+    usual = model.fit(corpus).transform(corpus[:9])
+    with jax.enable_x64(True), jax.numpy_rank_promotion("raise"):
+        np.testing.assert_allclose(model.fit(corpus).transform(corpus[:9]), usual, atol=0.1)

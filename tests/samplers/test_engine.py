@@ -151,7 +151,7 @@ def test_a_users_own_jax_settings_do_no_harm(driver):
     words, links = sparse.csr_array(np.int32([[1, 0], [2, 3], [1, 1]])), np.array([[1, 2, 1]])
     with jax.enable_x64(True), jax.numpy_rank_promotion("raise"):
         for sampler in (
-            ctmb.Sampler(words, words, 3, 0.5, 0.5, 0.5, 0.5, 0.5, plan=Plan(driver, threads=2)),
+            ctmb.Sampler(words, words, 3, 0.5, 0.5, 0.5, 0.5, 0.5, plan=Plan(driver)),
             ctmb.Sampler(words, words, 3, 0.5, 0.5, 0.5, plan=Plan(driver)),
             rtm.Sampler(words, links, 3, 0.5, 0.5, Plan(driver)).given(np.array([1, -1, 0]), 2, None, 3.0),
         ):
