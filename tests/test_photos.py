@@ -1,6 +1,6 @@
 import shutil
-import sys
 import struct
+import sys
 
 import numpy as np
 import pytest

@@ -142,6 +142,7 @@ def test_the_same_seed_gives_the_same_fit_on_two_threads(themed):
 def test_the_other_drivers_fit_too(themed, driver):
     model, unseen = tt.CorrLDA(n_topics=3, n_sweeps=60, driver=driver).fit(themed()), themed(9, seed=1)
     assert model.annotate(unseen, 2, "paper").groupby("image").tag.agg(set).tolist() == list(map(set, unseen.tags))
+    assert model.transform(unseen[:1]).argmax() == model.transform(unseen)[0].argmax()  # fewer images than devices
 
 
 def test_sample(themed):

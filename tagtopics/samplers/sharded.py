@@ -84,10 +84,10 @@ class Sampler:
         self.plan, self.step, self.team = plan, _step(plan.devices), Team(plan.devices)
         self._own = [i for i, device in enumerate(plan.devices) if device.process_index == jax.process_index()]
         work = np.cumsum(words.sum(1) + 1)
-        self._starts = np.searchsorted(work, np.linspace(0, work[-1], len(self._own) + 1), "right")
+        starts = np.searchsorted(work, np.linspace(0, work[-1], len(self._own) + 1), "right")
         self.shares = [
             ctmb.Sampler(words[start:stop], None if tags is None else tags[start:stop], *shared, **rest)
-            for start, stop in pairwise(self._starts)
+            for start, stop in pairwise(starts)
         ]
         self.priors = self.shares[0].priors
         self._place_data()
@@ -145,6 +145,8 @@ class Sampler:
     def read(self, state: ctmb.State, assignments: bool = False) -> dict[str, NDArray]:
         """As `ctmb.Sampler.read`: this process's images and tokens, and all processes' topics."""
         axis = state.words.total[0].ndim - 2  # 1 in a stack of states
+        if not assignments:  # which are most of what a GPU would have to send
+            state = ctmb.State(state.words._replace(topics=[]), state.tags)
         pairs = zip(self.shares, self._own, strict=True)
         draws = [share.read(self._on(device, state, axis), assignments) for share, device in pairs]
         each = {name: [draw[name] for draw in draws] for name in draws[0]}
