@@ -58,3 +58,12 @@ def test_nuswide(tmp_path):
     write(tmp_path, {"Groundtruth/AllLabels/Labels_sky.txt": b"1\n0\n"})
     with pytest.raises(tt.InputError, match=r"Labels_sky\.txt has 2 rows for 3 images"):
         tt.read(tmp_path)
+
+
+@pytest.mark.parametrize(
+    "files", ["meta/tags/tags1.txt", "annotations_complete_eng/00/1.eng", "BoW_int.dat TagList1k.txt AllTags1k.txt"]
+)
+def test_a_data_set_beside_other_photos_is_refused(tmp_path, files):
+    write(tmp_path, dict.fromkeys([*(f"set/{name}" for name in files.split()), "mine/a.JPG"], b""))
+    with pytest.raises(tt.InputError, match=r"other photos such as .*a\.JPG"):
+        tt.read(tmp_path)

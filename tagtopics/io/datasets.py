@@ -4,6 +4,7 @@ LabelMe needs no reader of its own, as its XML is read in any folder.
 """
 
 import logging
+import os
 import re
 from pathlib import Path
 
@@ -12,6 +13,7 @@ from scipy import sparse
 
 from ..corpus import Corpus, fold
 from ..errors import InputError
+from ..features.photos import SUFFIXES
 from .entries import Entry
 from .keywords import MAX_BYTES
 from .text import read_bytes, read_text
@@ -28,6 +30,13 @@ def _one(root: Path, pattern: str, data_set: str) -> Path:
     if len(found := _find(root, pattern)) != 1:
         raise InputError(f"{root} looks like {data_set}, which needs one {pattern}; it has {len(found)}.")
     return found[0]
+
+
+def _check_alone(root: Path, home: Path, data_set: str) -> None:
+    """Reading only the data set would silently leave out the folder's other photos."""
+    for path in root.rglob("*") if home != root else ():
+        if path.suffix.lower() in SUFFIXES and not path.is_relative_to(home):
+            raise InputError(f"{root} holds {data_set} in {home}, and other photos such as {path}. Give one of them.")
 
 
 def _lines(path: Path) -> list[str]:
@@ -66,8 +75,10 @@ def _iapr(root: Path, annotations: Path) -> list[Entry]:
 def photo_data_set(root: Path) -> list[Entry] | None:
     """The photos of MIRFLICKR-25k or IAPR TC-12; None for any other folder."""
     if found := _find(root, "meta/tags/tags1.txt", 1):
+        _check_alone(root, found[0].parents[2], "MIRFLICKR-25k")
         return _mirflickr(root, found[0].parent)
     if found := _find(root, "annotations_complete_eng", 1):
+        _check_alone(root, found[0].parent, "IAPR TC-12")
         return _iapr(root, found[0])
     return None
 
@@ -91,9 +102,11 @@ def _table(path: Path, n_rows: int | None = None) -> sparse.csr_array:
 
 def read_nuswide(root: Path) -> Corpus:
     """Its own 500 SIFT words, its 1,000 tags, and whichever concepts' labels and image names are there."""
-    counts = _table(_one(root, "BoW_int.dat", "NUS-WIDE"))
-    n_images, vocabulary = counts.shape[0], np.array(_lines(_one(root, "TagList1k.txt", "NUS-WIDE")), object)
-    given = _table(path := _one(root, "AllTags1k.txt", "NUS-WIDE"), n_images)
+    words, tag_list, path = (_one(root, name, "NUS-WIDE") for name in ("BoW_int.dat", "TagList1k.txt", "AllTags1k.txt"))
+    _check_alone(root, Path(os.path.commonpath([words, tag_list, path])), "NUS-WIDE")
+    counts = _table(words)
+    n_images, vocabulary = counts.shape[0], np.array(_lines(tag_list), object)
+    given = _table(path, n_images)
     if given.shape[1] != len(vocabulary):
         raise InputError(f"{path} has {given.shape[1]:,} columns for {len(vocabulary):,} tags.")
     concepts = [p for p in _find(root, "Labels_*.txt") if not p.stem.endswith(("_Train", "_Test"))]
