@@ -5,6 +5,7 @@ import subprocess
 import sys
 import time
 
+import jax
 import numpy as np
 import pandas as pd
 from scipy import sparse
@@ -28,7 +29,8 @@ def timed(function):
 
 def sweep_times(sampler, flags):
     rng, times = np.random.default_rng(0), []
-    for _ in chain.sweeps(sampler, sampler.init(rng), rng, [True, *flags]):  # the first compiles
+    for state in chain.sweeps(sampler, sampler.init(rng), rng, [True, *flags]):  # the first compiles
+        jax.block_until_ready(state)
         times.append(time.perf_counter())
     return np.diff(times)
 

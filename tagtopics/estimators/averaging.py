@@ -35,7 +35,8 @@ def average_one_chain(definition: Definition, job: Job) -> Fitted:
         if kept[sweep]:
             means = stage.notes.setdefault("means", {})
             for name, value in definition.estimates(draw, sampler.priors).items():
-                means[name] = means.get(name, 0) + value / kept.sum()
+                share = value / kept.sum()
+                means[name] = np.add(share, means.get(name, 0), out=share)
         return state
 
     with counter("Training", job.n_sweeps) as advance:

@@ -7,6 +7,7 @@ function, and as a sampler. The two statements share no code, so their agreement
 from collections.abc import Callable
 from typing import TYPE_CHECKING, Any, NamedTuple, Protocol
 
+import numpy as np
 from numpy.typing import NDArray
 
 from ..corpus import Corpus
@@ -58,5 +59,6 @@ class Definition(Protocol):
 
 def smoothed(counts: NDArray, prior: float | NDArray) -> NDArray:
     """The posterior mean of each row's Dirichlet. A row that can hold nothing stays 0."""
-    weights = counts + prior
-    return weights / weights.sum(-1, keepdims=True).clip(1e-300)
+    weights = np.add(counts, prior, dtype=np.result_type(counts, prior, 1.0))
+    weights /= weights.sum(-1, keepdims=True).clip(1e-300)
+    return weights

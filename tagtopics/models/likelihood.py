@@ -4,6 +4,7 @@ A `draw` maps names to counts, as `sample` names them. Leading axes, such as cha
 """
 
 from collections.abc import Mapping
+from math import prod
 
 import numpy as np
 from numpy.typing import NDArray
@@ -23,8 +24,13 @@ def polya(counts: NDArray, prior: float | NDArray) -> NDArray:
         cells = np.where((prior == 0) & (counts > 0), -np.inf, gammaln(counts + allowed) - gammaln(allowed))
         return cells.sum((-2, -1)) + (gammaln(mass) - gammaln(counts.sum(-1) + mass)).sum(-1)
     mass = prior * counts.shape[-1]
-    rising = gammaln(np.arange(counts.max(initial=0) + 1) + prior) - gammaln(prior)  # a look-up is far quicker
-    return rising[counts].sum((-2, -1)) + (gammaln(mass) - gammaln(counts.sum(-1) + mass)).sum(-1)
+    if counts.ndim == 2:  # most cells are 0, and add nothing
+        flat = counts.ravel("K")
+        used = flat.take(np.flatnonzero(flat > 0))
+    else:
+        used = counts.reshape(*counts.shape[:-2], prod(counts.shape[-2:]))
+    rising = gammaln(np.arange(used.max(initial=0) + 1) + prior) - gammaln(prior)  # a look-up is far quicker
+    return rising[used].sum(-1) + (gammaln(mass) - gammaln(counts.sum(-1) + mass)).sum(-1)
 
 
 def visual_log_likelihood(

@@ -69,14 +69,11 @@ def tag_extras(state: State, data: Data) -> list[stream.Extras]:
     return [{"mixture": jnp.where(n_t.any(1, keepdims=True), n_t, data.topics[None])}]
 
 
-_split = jax.jit(lambda key: list(jax.random.split(key, 3)))
-
-
 def step(
     key: Array, state: State, data: Data, kernel: Callable, exact: Array | bool = True, run: Runner = stream.inline
 ) -> State:
     """One sweep: every visual word, then every tag."""
-    word_key, tag_key, lone_key = _split(key)
+    word_key, tag_key, lone_key = stream.split(key, 3) if data.tags else (key,) * 3
     words = stream.sweep(word_key, state.words, data.words, word_extras(state, data), kernel, exact, run)
     state = state._replace(words=words)
     if state.tags is None or data.tags is None:

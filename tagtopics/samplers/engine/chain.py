@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from functools import cache
 from typing import Any, Protocol, TypeAlias
 
 import jax
@@ -16,6 +17,7 @@ from .stream import Sweep
 
 CHUNK_BYTES = 1 << 25  # of stacked states, so that memory does not grow with the number of draws
 CHUNK_DRAWS = 256
+QUICK_CELLS = 100_000  # of images x words that are not 0
 
 
 State: TypeAlias = Any  # each family of models has a NamedTuple of its own, whose `words` is a `stream.State`
@@ -76,20 +78,25 @@ def new_key(rng: np.random.Generator, plan: Plan) -> Array:
     return jax.random.wrap_key_data(plan.place(bits), impl="threefry2x32" if plan.devices else "philox4x32")
 
 
-_helpers = ThreadPoolExecutor(64)  # started on demand, and kept: a new thread starts with cold caches
+@cache
+def _helper(number: int) -> ThreadPoolExecutor:
+    return ThreadPoolExecutor(1)
 
 
 def _on_threads(kernel: Callable, jobs: Sequence[tuple]) -> list:
-    def call(job: tuple) -> object:
-        return jax.block_until_ready(compiled(kernel)(*job))
-
-    others = [_helpers.submit(call, job) for job in jobs[1:]]
-    return [call(jobs[0]), *(other.result() for other in others)]
+    """JAX runs one thread's calls in turn, so each job is started from a thread of its own. None is waited for."""
+    others = [_helper(number).submit(compiled(kernel), *job) for number, job in enumerate(jobs[1:])]
+    return [compiled(kernel)(*jobs[0]), *(other.result() for other in others)]
 
 
 def sweep(sampler: Sampler, state: State, rng: np.random.Generator, exact: bool) -> State:
-    """The next state, on the plan's threads. It overwrites this one."""
-    return sampler.step(new_key(rng, sampler.plan), state, sampler.data, sampler.plan.driver.sweep, exact, _on_threads)
+    """The next state, on the plan's threads. It overwrites this one.
+
+    A quick sweep may still be running when this returns, so that Python prepares the next one meanwhile.
+    """
+    state = sampler.step(new_key(rng, sampler.plan), state, sampler.data, sampler.plan.driver.sweep, exact, _on_threads)
+    is_quick = sampler.counts.nnz < QUICK_CELLS and not sampler.plan.devices
+    return state if is_quick else jax.block_until_ready(state)
 
 
 def sweeps(sampler: Sampler, state: State, rng: np.random.Generator, exact: Sequence[bool]) -> Iterator[State]:

@@ -11,9 +11,7 @@ from typing import NamedTuple, Protocol, TypeVar
 import jax.numpy as jnp
 from jaxtyping import Array, Float, Int, Num, UInt
 
-from .compiler import bump, take
-
-WIDTH = 16  # topics in one vector; tables are padded to a multiple, with weight 0
+from .compiler import bump, row, take
 
 
 class Counts(NamedTuple):
@@ -61,6 +59,11 @@ class Tokens(NamedTuple):
     bounds: UInt[Array, " groups"]  # group g is steps bounds[g] to bounds[g + 1]
     n_groups: UInt[Array, ""]
     seed: UInt[Array, "steps lanes"] | None = None  # if it is there, a token's draws follow from it, not from its place
+
+    def seeds(self, step: Array) -> UInt[Array, " lanes"]:
+        """The numbers from which a step's tokens get their draws."""
+        n_lanes = self.image.shape[1]
+        return step * n_lanes + jnp.arange(n_lanes, dtype=jnp.uint32) if self.seed is None else row(self.seed, step)
 
 
 Memo = TypeVar("Memo")

@@ -18,7 +18,9 @@ from numpy.typing import NDArray
 from scipy import sparse
 
 from . import plain, seeds
-from .conditional import WIDTH, Block, Counts, Tally, Terms, Tokens
+from .compiler import one_kernel, stage
+from .conditional import Block, Counts, Tally, Terms, Tokens
+from .drawing import table_width
 from .plan import Plan
 from .schedule import bucket, padded_bounds, side_by_side, whole, wrapped
 
@@ -98,7 +100,7 @@ class Stream:
         self.n_images, self.n_words = counts.shape
         self.n_topics, self.n_tokens, self.fixed = len(alpha), int(counts.sum()), fixed
         self.threads = min(plan.threads, self.n_words)
-        self.width = -(-self.n_topics // WIDTH) * WIDTH
+        self.width = table_width(self.n_topics)
         self._plan = plan
         self._seeds = seeds.token_seeds(counts) if plan.apart and fixed is not None and groups is None else None
         self.image_rows, self.word_rows = (bucket(1 - (-size // self.threads), 128) for size in counts.shape)
@@ -187,7 +189,7 @@ class Stream:
         for share, part in np.ndindex(self.threads, self.threads):
             tokens, topic = self.data.tokens[share][part], placed[share][part]
             for table, rows in (image[share], tokens.image), (word[part], tokens.word):
-                table += np.bincount((np.asarray(rows) * self.width + topic).ravel(), minlength=len(table))
+                np.add.at(table, (np.asarray(rows) * self.width + topic).ravel(), np.int32(1))
         image, word = (table.reshape(self.threads, -1, self.width) for table in (image, word))
         image[:, 0] = word[:, 0] = 0
         total = word.sum(1, dtype=np.int32)
@@ -236,20 +238,19 @@ class Stream:
 
 
 @partial(jax.jit, static_argnums=1)
-def _keys(key: Array, n_blocks: int) -> tuple[Array, list[Array]]:
-    """A seed, and a key for each block."""
-    first, *keys = jax.random.split(key, n_blocks + 1)
-    return jax.random.key_data(first), keys
+def split(key: Array, n_keys: int) -> list[Array]:
+    """`jax.random.split`, as a list. As one kernel it compiles in a quarter of the time."""
+    return one_kernel(lambda key: list(stage(lambda: jax.random.split(key, n_keys))()), key)
 
 
-def _shares(seed: Array, totals: list[Array], terms: list[Terms]) -> list:
+def _shares(key: Array, totals: list[Array], terms: list[Terms]) -> list:
     """A draw of how each topic divides among the parts of the vocabulary.
 
     Threads run from Python, so NumPy can draw it: JAX's Gamma takes as long to compile as a whole sweep.
     """
     if len(totals) == 1:
         return [terms[0].share]
-    rng = np.random.default_rng(np.asarray(seed))
+    rng = np.random.default_rng(np.asarray(jax.random.key_data(key)))
     shape = np.array(totals, float) + np.array([part.mass for part in terms])
     log_gamma = np.log(rng.gamma(shape + 1)) - rng.exponential(1 / shape)  # Gamma(shape) itself may underflow
     return list(np.exp(log_gamma - np.logaddexp.reduce(log_gamma)).astype(np.float32))
@@ -262,8 +263,8 @@ def sweep(
     threads = len(state.image)
     if threads > 1 and state.tally is not None:
         raise ValueError("Moves are tallied on one thread only.")
-    seed, keys = _keys(key, threads**2)
-    shares = _shares(seed, state.total, data.terms)
+    *keys, share_key = split(key, threads**2 + 1) if threads > 1 else (key, key)
+    shares = _shares(share_key, state.total, data.terms)
     for turn in range(threads):
         pairs = [(share, (share + turn) % threads) for share in range(threads)]
         jobs = [
