@@ -12,7 +12,7 @@ import numpy as np
 
 from ..archive import Content
 from .definition import Priors
-from .repairs import repaired
+from .repairs import SAMPLE_TOKENS, repaired
 
 if TYPE_CHECKING:
     from ..samplers.engine.chain import Sampler, State
@@ -20,7 +20,8 @@ if TYPE_CHECKING:
 FLAT = {"alpha": 2.0, "beta_visual": 0.3, "gamma": 8.0}  # where annealing starts
 ANNEALED = 0.8  # of the warm-up
 EVERY = 5  # sweeps between changes of the priors
-REPAIRS = np.array([0.25, 0.4, 0.55, 0.7, 0.8, 0.9])  # when they are tried, as shares of the warm-up
+REPAIRS = 0.55, 0.8, 0.25, 0.4, 0.7, 0.9  # when they are tried, as shares of the warm-up; the most useful first
+SWEEPS_A_REPAIR = 25  # on a large corpus one costs as much as ten sweeps, so a short warm-up makes fewer
 LEAST_SWEEPS = 40  # a shorter warm-up would not recover from either
 
 
@@ -37,6 +38,9 @@ class Warmup:
         self._annealed: dict[int, Sampler] = {}
         # A chain on several devices has no one place that knows every word's topic.
         self._is_plain = self.n_sweeps < LEAST_SWEEPS or len(self.sampler.plan.devices) > 1
+        is_large = self.sampler.counts.data.sum() > SAMPLE_TOKENS
+        shares = REPAIRS[: self.n_sweeps // SWEEPS_A_REPAIR] if is_large else REPAIRS
+        self._repair_times = {int(share * self.n_sweeps) for share in shares}
 
     def _priors(self, heat: float) -> Priors:
         """From the true priors at a heat of 0, geometrically, to the flat ones at 1."""
@@ -62,7 +66,7 @@ class Warmup:
 
     def before(self, sweep: int, state: "State", rng: np.random.Generator) -> "State":
         """The state to start that sweep from: repaired, if it is time to and a repair promises a gain."""
-        if self._is_plain or self.notes.get("repaired") or sweep not in (REPAIRS * self.n_sweeps).astype(int):
+        if self._is_plain or self.notes.get("repaired") or sweep not in self._repair_times:
             return state
         sampler = self.sampler
         topics = repaired(sampler.counts, sampler.latents(state)["word_topics"], sampler.n_topics, sampler.priors, rng)
