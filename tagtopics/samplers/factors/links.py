@@ -14,19 +14,20 @@ from jax import Array
 from numpy.typing import NDArray
 from scipy import sparse
 
-from ..engine.compiler import cells, loop, put, row, stage, take
+from ..engine.compiler import cells, loop, put, row, stage, take, vectorised
 from ..engine.schedule import bucket, padded_bounds
 
 LINKS, BLOCK = 16, 8  # a chunk's links for each lane, and its lanes
+RUN = 4  # chunks that share one logarithm. A product of this many ratios of 31-bit numbers cannot leave float32
 MAX_WORDS = 46_000  # in a linked image: N N' fits 32 bits
 
 
 class Memo(NamedTuple):
     first: Array  # the group's first chunk
-    n_chunks: Array
-    theirs: Array  # chunks x lanes x topics x links: n'_k N
+    runs: tuple[Array, Array]  # its first run, and the next group's
+    theirs: Array  # (chunks x lanes x topics) x links: n'_k N
     length: Array  # chunks x lanes x links: N'
-    psi: Array  # likewise: psi N N', before the last step
+    psi: Array  # chunks x (lanes x links): psi N N', before the last step. Loops over flat rows are vectorised
     change: Array  # likewise: what the last step proposed to add to it
     moved: Array  # by lane: whether it did
 
@@ -36,12 +37,14 @@ class Links(NamedTuple):
     neighbour: Array  # chunks x lanes x links: an image's row, or 0
     sign: Array  # likewise: +1, -1 or 0
     block: Array  # by chunk: which lanes it covers
-    bounds: Array  # group g has chunks bounds[g] to bounds[g + 1]
+    runs: Array  # run r has chunks runs[r] to runs[r + 1], which cover the same lanes
+    bounds: Array  # group g has runs bounds[g] to bounds[g + 1]
     room: Array  # its length is the most chunks that a group may have
 
     def enter(self, image_counts: Array, lengths: Array, group: Array, image: Array) -> Memo:
-        first, lanes = row(self.bounds, group), self.sign.shape[1]
-        n_chunks = row(self.bounds, group + 1) - first
+        runs = row(self.bounds, group), row(self.bounds, group + 1)
+        first, lanes = row(self.runs, runs[0]), self.sign.shape[1]
+        n_chunks = row(self.runs, runs[1]) - first
 
         def gather(chunk: Array, tables: tuple) -> tuple:
             neighbour, sign, block = (row(table, first + chunk) for table in (self.neighbour, self.sign, self.block))
@@ -55,49 +58,56 @@ class Links(NamedTuple):
         zeros = jnp.zeros((len(self.room), lanes, LINKS), jnp.int32)
         theirs = jnp.zeros((len(self.room), lanes, image_counts.shape[1], LINKS), jnp.int32)
         theirs, length, psi = loop(0, n_chunks, gather, (theirs, zeros, zeros))
-        return Memo(first, n_chunks, theirs, length, psi, zeros, jnp.zeros(len(image), jnp.int32))
+        psi, no_change = (table.reshape(len(self.room), -1) for table in (psi, zeros))
+        return Memo(first, runs, theirs.reshape(-1, LINKS), length, psi, no_change, jnp.zeros(len(image), jnp.int32))
 
     def log_ratio(self, memo: Memo, image_counts: Array, image: Array, old: Array, new: Array) -> tuple[Array, Memo]:
-        lanes, width = memo.theirs.shape[1:3]
+        lanes, width = self.sign.shape[1], image_counts.shape[1]
 
         @stage
-        def by_block() -> Array:
-            offset = jnp.arange(len(image), dtype=jnp.uint32) % lanes * width
-            per_lane = [memo.moved, *(x for t in (old, new) for x in (offset + t, cells(image_counts, image, t)))]
-            return jnp.stack([x.astype(jnp.int32).reshape(-1, lanes) for x in per_lane], 1)
+        def look_up(topic: Array) -> tuple[Array, Array]:
+            """By lane: the topic's row within a chunk of `theirs`, and n_k."""
+            lane = jnp.arange(len(image), dtype=jnp.uint32) % lanes
+            return lane * width + topic, cells(image_counts, image, topic)
 
-        inputs = by_block()
+        before, after = ([each.reshape(-1, lanes) for each in look_up(topic)] for topic in (old, new))
+        moved = stage(lambda: vectorised(jnp.tile(memo.moved[:, None], (1, LINKS)), 0))().reshape(-1, lanes * LINKS)
 
-        def weigh(chunk: Array, carry: tuple) -> tuple:
-            sums, psis, changes = carry
-            block, length = row(self.block, memo.first + chunk), row(memo.length, chunk)
-            moved, at_old, n_old, at_new, n_new = row(inputs, block)
+        @stage
+        def proposed_change(chunk: Array, block: Array) -> Array:
+            length = row(memo.length, chunk)
 
             def gain(at: Array, n_k: Array) -> Array:
                 """What a token in topic k adds to s N N'."""
-                theirs = take(memo.theirs.reshape(-1, LINKS), chunk * (lanes * width) + at.astype(jnp.uint32))
-                return jnp.clip(theirs - n_k[:, None] * length, 0, length)
+                theirs = take(memo.theirs, chunk * (lanes * width) + row(at, block))
+                return jnp.clip(theirs - row(n_k, block)[:, None] * length, 0, length)
 
-            @stage
-            def update() -> tuple[Array, Array]:
-                """One stage, so that both tables are read before either is written."""
-                psi = row(psis, chunk) + moved[:, None] * row(changes, chunk)
-                return psi, row(self.sign, memo.first + chunk) * (gain(at_new, n_new) - gain(at_old, n_old))
+            return row(self.sign, memo.first + chunk) * (gain(*after) - gain(*before))
 
-            psi, change = update()
-            logs = _log_ratios(psi.reshape(-1), change.reshape(-1))
-            return put(sums, row(sums, block) + logs, block), put(psis, psi, chunk), put(changes, change, chunk)
+        def weigh_run(run: Array, carry: tuple) -> tuple:
+            start, stop = (row(self.runs, run + end) - memo.first for end in (0, 1))
+            block = row(self.block, memo.first + start)
+
+            def weigh(chunk: Array, carry: tuple) -> tuple:
+                product, psis, changes = carry
+                psi = stage(lambda: row(psis, chunk) + row(moved, block) * row(changes, chunk))()
+                product, change = _times_ratios(product, psi, proposed_change(chunk, block).reshape(-1))
+                return product, put(psis, psi, chunk), put(changes, change, chunk)
+
+            sums, *tables = carry
+            product, *tables = loop(start, stop, weigh, (jnp.ones(lanes * LINKS, jnp.float32), *tables))
+            return put(sums, stage(lambda: row(sums, block) + jnp.log(product))(), block), *tables
 
         sums = jnp.zeros((len(image) // lanes, lanes * LINKS), jnp.float32)
-        sums, psi, change = loop(0, memo.n_chunks, weigh, (sums, memo.psi, memo.change))
+        sums, psi, change = loop(*memo.runs, weigh_run, (sums, memo.psi, memo.change))
         total = stage(lambda sums: sum(sums[:, link] for link in range(LINKS)))(sums.reshape(-1, LINKS))
         return self.omega * total, memo._replace(psi=psi, change=change)
 
 
 @stage
-def _log_ratios(psi: Array, change: Array) -> Array:
-    """On flat arrays, as a loop of 16 is unrolled and then not vectorised."""
-    return jnp.log((psi + change).astype(jnp.float32) / psi.astype(jnp.float32))
+def _times_ratios(product: Array, psi: Array, change: Array) -> tuple[Array, Array]:
+    """The product with a chunk's ratios multiplied in. `change` is handed on, so that it is stored from its flat form."""
+    return product * ((psi + change).astype(jnp.float32) / psi.astype(jnp.float32)), change
 
 
 def adjacency(links: NDArray, n_images: int) -> sparse.csr_array:
@@ -123,9 +133,12 @@ def lay_out(signs: sparse.csr_array, groups: list[list[int]], n_lanes: int) -> L
     neighbour, sign, blocks = np.zeros(shape, np.uint32), np.zeros(shape, np.int32), np.zeros(shape[0], np.uint32)
     neighbour[place], sign[place] = signs.indices + 1, signs.data
     blocks[: starts[-1]] = (np.arange(len(n_chunks)) % (n_lanes // lanes)).repeat(n_chunks)
-    bounds = starts[:: n_lanes // lanes]
-    room = np.zeros(bucket(np.diff(bounds).max()), bool)
-    fields: tuple = np.float32(1), neighbour, sign, blocks, padded_bounds(bounds), room
+    rank_of_chunk = np.arange(starts[-1]) - starts[:-1].repeat(n_chunks)
+    runs = np.append(np.flatnonzero(rank_of_chunk % RUN == 0), starts[-1])
+    by_group = starts[:: n_lanes // lanes]
+    room = np.zeros(bucket(np.diff(by_group).max()), bool)
+    padded_runs = np.pad(runs, (0, shape[0] + 1 - len(runs)), "edge").astype(np.uint32)
+    fields: tuple = np.float32(1), neighbour, sign, blocks, padded_runs, padded_bounds(runs.searchsorted(by_group)), room
     return Links(*fields)
 
 
