@@ -13,7 +13,7 @@ import numpy as np
 from jax import lax
 
 import tagtopics as tt
-from tagtopics.samplers import batched, collapsed_gibbs
+from tagtopics.samplers import collapsed_gibbs, drawing
 from tagtopics.validation import FAULTS, table, validate
 
 IMAGES, LENGTH, V, T, ALPHA, BETA = 1024, 200, 1000, 64, 0.2, 0.01
@@ -68,11 +68,16 @@ report("a token from each of 32 images", scan(by_cumsum, 32))
 # %% [markdown]
 # ## A cheaper draw
 #
-# `cumsum` adds one number after another. Lay the weights out in a grid 16 wide, and whole rows can be added at once:
-# draw a column from the 16 sums, and then a row within it.
+# `cumsum` adds one number after another. Fold the weights into a grid 16 wide, and whole rows can be added at once:
+# every column draws one of its rows, and then one of the 16 columns is drawn by their totals.
+
 
 # %%
-report("and a draw in two levels", scan(lambda weights, uniforms: batched.draw(weights, *uniforms).astype(int), 32))
+def by_folding(weights, uniforms):
+    return drawing.draw(lambda: weights, weights.shape[1], uniforms).astype(int)
+
+
+report("and a draw in two levels", scan(by_folding, 32))
 
 # %% [markdown]
 # ## One native loop

@@ -1,4 +1,5 @@
 import re
+from itertools import product
 
 import jax
 import jax.numpy as jnp
@@ -10,13 +11,18 @@ from scipy import sparse, stats
 
 from tagtopics.estimators.unseen import FEW_LANES
 from tagtopics.samplers import ctmb, rtm
-from tagtopics.samplers.engine import batched, chain, plain, schedule
+from tagtopics.samplers.engine import batched, chain, drawing, plain, schedule
 from tagtopics.samplers.engine.compiler import compiled
-from tagtopics.samplers.engine.conditional import Counts, Terms
+from tagtopics.samplers.engine.conditional import Counts, Terms, Tokens
 from tagtopics.samplers.engine.plan import Plan
 from tagtopics.samplers.factors.links import adjacency
 
 lengths = st.lists(st.integers(0, 9) | st.integers(0, 300), min_size=1, max_size=50).map(np.array)
+
+
+@jax.jit
+def draw(weights, uniforms):
+    return drawing.draw(lambda: weights, weights.shape[1], uniforms)
 
 
 def random_counts(rng, lengths, n_words):
@@ -54,18 +60,39 @@ def test_schedules_hold_each_token_once_and_keep_images_apart(lengths, lanes, n_
         assert all(len(set(image_of[step[step >= 0]])) == (step >= 0).sum() for step in slots)
 
 
-@given(st.lists(st.sampled_from([0, 0, 1e-30, 1e-7, 1.0, 1e16]), min_size=48, max_size=48).filter(any))
-def test_a_uniform_at_either_end_never_draws_a_weight_of_zero(weights):
-    first, second = (np.resize(np.float32(ends), batched.LANES) for ends in ([2**-24, 1], [2**-24, 2**-24, 1, 1]))
-    topics = jax.jit(batched.draw)(np.tile(np.float32(weights), (batched.LANES, 1)), first, second)
-    assert (np.array(weights)[np.asarray(topics)] > 0).all()
+@pytest.mark.parametrize("width", [16, 48, 288])
+@given(
+    weights=st.lists(st.sampled_from([0, 0, 1e-30, 1e-7, 1.0, 1e16]), min_size=48, max_size=48), place=st.integers(0)
+)
+def test_a_uniform_at_either_end_never_draws_a_weight_of_zero(width, weights, place):
+    weights = np.resize(np.float32(weights), width)
+    weights[place % width] += 1e-30
+    ends = np.float32(list(product([2**-24, 1], repeat=drawing.n_uniforms(width))))
+    assert (weights[np.asarray(draw(np.tile(weights, (len(ends), 1)), list(ends.T)))] > 0).all()
+
+
+@pytest.mark.parametrize("n_topics", [5, 40, 240, 401, 1000, 1990])
+def test_draws_follow_the_weights_through_every_fold(n_topics):
+    """Each test's false-alarm rate is 0.001."""
+    rng, width = np.random.default_rng(0), drawing.table_width(n_topics)
+    weights = np.pad(rng.uniform(0.2, 1, n_topics) * rng.choice([1, 5], n_topics), (0, width - n_topics))
+    table = jnp.tile(weights.astype(np.float32), (2000, 1))
+    uniforms = 1 - rng.random((50, drawing.n_uniforms(width), len(table)), np.float32)
+    seen = np.bincount(np.concatenate([draw(table, list(some)) for some in uniforms]), minlength=n_topics)
+    assert len(seen) == n_topics
+    assert stats.chisquare(seen, seen.sum() * weights[:n_topics] / weights.sum()).pvalue > 0.001
 
 
 @pytest.mark.parametrize("generator", ["philox4x32", "threefry2x32"])
 def test_a_steps_draws_are_uniform_and_independent(generator):
     """Each test's false-alarm rate is 0.001."""
-    key = jax.random.key(0, impl=generator)
-    draws = np.array(jax.lax.map(lambda step: batched.uniforms(key, step, (3, 32)), jnp.arange(4000, dtype="uint32")))
+    keys = list(jax.random.split(jax.random.key(0, impl=generator)))
+    tokens = Tokens(np.zeros((1, 32)), None, None, None)
+
+    def of_step(step):
+        return jnp.stack(drawing.uniforms(keys, lambda: tokens.seeds(step))[:3])
+
+    draws = np.array(jax.lax.map(of_step, jnp.arange(4000, dtype="uint32")))
     assert stats.kstest(draws.ravel(), "uniform").pvalue > 0.001
     two_steps = np.corrcoef(draws.reshape(2000, -1).T)[np.triu_indices(192, 1)]
     assert np.abs(two_steps).max() * np.sqrt(2000) < stats.norm.isf(0.001 / 2 / len(two_steps))

@@ -28,8 +28,9 @@ def propose(
 
     A strong factor can want a word in a topic that has never held it. Slack lets that be proposed.
     """
-    scale = stage(lambda: vectorised(terms.scale(counts), 5) if len(terms.beta) == 16 else terms.scale(counts))()
-    beta = terms.beta if terms.slack is None else stage(lambda: terms.beta + terms.slack / jnp.where(scale > 0, scale, 1))()
+    scale, beta = stage(lambda: vectorised(terms.scale(counts), 5))(), terms.beta
+    if (slack := terms.slack) is not None:
+        beta = stage(lambda: vectorised(terms.beta + slack / jnp.where(scale > 0, scale, 1), 5))()
 
     def weights() -> Array:
         n_t, n_vt = take(terms.image_table(counts), image), take(counts.word, word)

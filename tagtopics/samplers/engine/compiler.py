@@ -121,7 +121,7 @@ def loop(start: Index, stop: Index, body: Callable[[Array, Tree], Tree], carry: 
 
 
 def vectorised(rows: Array, n_reads: int) -> Array:
-    """The same rows, of 16 numbers that are not negative, each computed from `n_reads` others.
+    """The same rows, of numbers that are not negative, each computed from `n_reads` others.
 
     LLVM unrolls a short loop with a small body, and then runs it one number at a time. Tests that never hold make the
     body large enough to stay a loop, which becomes a few vector instructions.

@@ -239,8 +239,8 @@ class Stream:
 
 @partial(jax.jit, static_argnums=1)
 def split(key: Array, n_keys: int) -> list[Array]:
-    """`jax.random.split`, as a list. As one kernel it compiles in a quarter of the time."""
-    return one_kernel(lambda key: list(stage(lambda: jax.random.split(key, n_keys))()), key)
+    """`jax.random.split`, as a list. As one kernel it compiles in half the time."""
+    return one_kernel(lambda keys: list(stage(lambda: jax.random.split(keys[0], n_keys))()), [key])
 
 
 def _shares(key: Array, totals: list[Array], terms: list[Terms]) -> list:

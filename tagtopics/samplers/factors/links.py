@@ -71,7 +71,7 @@ class Links(NamedTuple):
             return lane * width + topic, cells(image_counts, image, topic)
 
         before, after = ([each.reshape(-1, lanes) for each in look_up(topic)] for topic in (old, new))
-        moved = stage(lambda: vectorised(jnp.tile(memo.moved[:, None], (1, LINKS)), 0))().reshape(-1, lanes * LINKS)
+        moved = stage(lambda: vectorised(jnp.tile(memo.moved[:, None], (1, LINKS)), 1))().reshape(-1, lanes * LINKS)
 
         @stage
         def proposed_change(chunk: Array, block: Array) -> Array:
@@ -106,7 +106,7 @@ class Links(NamedTuple):
 
 @stage
 def _times_ratios(product: Array, psi: Array, change: Array) -> tuple[Array, Array]:
-    """The product with a chunk's ratios multiplied in. `change` is handed on, so that it is stored from its flat form."""
+    """The product times a chunk's ratios. `change` is handed on, so that it is stored from its flat form."""
     return product * ((psi + change).astype(jnp.float32) / psi.astype(jnp.float32)), change
 
 
@@ -138,7 +138,15 @@ def lay_out(signs: sparse.csr_array, groups: list[list[int]], n_lanes: int) -> L
     by_group = starts[:: n_lanes // lanes]
     room = np.zeros(bucket(np.diff(by_group).max()), bool)
     padded_runs = np.pad(runs, (0, shape[0] + 1 - len(runs)), "edge").astype(np.uint32)
-    fields: tuple = np.float32(1), neighbour, sign, blocks, padded_runs, padded_bounds(runs.searchsorted(by_group)), room
+    fields: tuple = (
+        np.float32(1),
+        neighbour,
+        sign,
+        blocks,
+        padded_runs,
+        padded_bounds(runs.searchsorted(by_group)),
+        room,
+    )
     return Links(*fields)
 
 
