@@ -39,6 +39,7 @@ def test_imports_run_one_way():
     [
         ("tt.load(MODEL).search(tags='sky')", "jax sklearn cv2"),
         ("tt.CTMB(2, n_sweeps=2).fit(tt.load(MODEL).corpus)", "arviz matplotlib numpyro"),
+        ("m = tt.load(MODEL.replace('v1-ctmb', 'v2-tied')); m.annotate(m.corpus[0]); m.search(m.corpus[0])", "jax"),
         ("import tagtopics.cli", "numpy"),
     ],
 )

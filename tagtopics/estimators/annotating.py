@@ -2,7 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
-from functools import cached_property, partial
+from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -106,7 +106,7 @@ class Annotates(ABC):
         """
         check_number("threshold", threshold, 0, 1)
         corpus = self._to_tag(X, readout, top)
-        return frame(self.collection.annotate(corpus, self._theta(corpus, use_tags=False), top, threshold, readout))
+        return frame(self.collection.annotate(corpus, top, threshold, readout))
 
     def refine(
         self, X: Corpus | Table = None, top: int = 5, threshold: float = 0.3, readout: str = "best", doubt: float = 0.3
@@ -134,8 +134,7 @@ class Annotates(ABC):
         check_number("threshold", threshold, 0, 1)
         check_number("doubt", doubt, 0, 1)
         corpus = self._to_tag(self.collection.corpus if X is None else X, readout, top)
-        by_words = partial(self._theta, use_tags=False)
-        return frame(self.collection.refine(corpus, by_words, Limits(top, threshold, doubt), readout))
+        return frame(self.collection.refine(corpus, Limits(top, threshold, doubt), readout))
 
     def segment(
         self, photo: PathLike, tags: str | Sequence[str] | None = None, max_pixels: int | None = None
@@ -174,7 +173,6 @@ class Annotates(ABC):
         maps, named = self.tag_maps, [tags] if isinstance(tags, str) else tags
         columns = range(len(self.tags_)) if named is None else [self.collection.tag_columns([t])[0] for t in named]
         placed = maps.read(Path(photo))
-        theta = self._theta(placed.corpus, use_tags=False)
-        scores = self.collection.index_of(placed.corpus, theta).tag_scores(slice(None), "best")[0]
+        scores = self.collection.by_looks(placed.corpus, "best").tag_scores(slice(None), "best")[0]
         found = maps.fine(placed, scores, columns, max_pixels)
         return DataArray(found, {"tag": [self.tags_[c] for c in columns]}, ("tag", "y", "x"), "probability")

@@ -1,8 +1,7 @@
 """What the models that hold a collection share: how it is built, saved and summarised."""
 
 from abc import abstractmethod
-from dataclasses import replace
-from functools import cached_property, partial
+from functools import cached_property
 from typing import TYPE_CHECKING
 
 from numpy.typing import NDArray
@@ -36,22 +35,19 @@ class Collects:
     @abstractmethod
     def _topic_tags(self) -> TopicTags: ...
 
-    def _collect(self) -> Collection:
-        return self._with_inference(Collection.learn(self.corpus, self.theta_, self.n_trained_, self._topic_tags()))
+    def _by_words(self, corpus: Corpus) -> NDArray:
+        return self._theta(corpus, use_tags=False)
 
-    def _with_inference(self, collection: Collection) -> Collection:
-        """Tied topics are by the words alone already."""
-        return (
-            collection if collection.tags.tied else replace(collection, by_words=partial(self._theta, use_tags=False))
-        )
+    def _collect(self) -> Collection:
+        return Collection.learn(self.corpus, self.theta_, self.n_trained_, self._topic_tags(), self._by_words)
 
     def _read_out_content(self) -> Content:
         return {"collection": self.collection.content()}
 
     def _restore_read_outs(self, content: Content) -> None:
         if saved := content["collection"]:
-            collection = Collection.from_content(saved, self.corpus, self.theta_, self._topic_tags())
-            self.collection = self._with_inference(collection)
+            tags = self._topic_tags()
+            self.collection = Collection.from_content(saved, self.corpus, self.theta_, tags, self._by_words)
 
     def _table(self, top: int) -> Columns:
         if not self.tags_:

@@ -3,7 +3,7 @@
 import os
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
-from functools import cached_property
+from functools import cached_property, partial
 from typing import TYPE_CHECKING, Self
 
 import numpy as np
@@ -156,7 +156,9 @@ class Searches(ABC):
         keywords = wanted.keywords if wanted else []
         weights = index.keyword_scores(wanted, readout) if wanted and not keywords else None
         example = example.replace(tags=[[index.vocabulary[column] for column in keywords]])
-        return index.best_for_image(self.index(example, n_sweeps=QUERY_SWEEPS[readout]), mu, top, readout, weights)
+        example, infer = self._unseen(example), partial(self._theta, n_sweeps=QUERY_SWEEPS[readout])
+        theta = infer(example) if index.shortlists(top) else self.collection.theta_for(example, readout, infer)
+        return index.best_for_image(self.collection.index_of(example, theta), mu, top, readout, weights)
 
     def keyword_query(self, tags: str | Sequence[str] | None) -> Query | None:
         """How `search` understands its `tags`: as a tree, or None if there are none. It raises the same errors.

@@ -20,7 +20,7 @@ from ..progress import track
 Row = dict[str, Any]  # JSON values
 Rows = list[Row]
 MARK = ".tagtopics-experiment"
-EDITION = 3  # of what a run records, so that runs of an earlier one are not mixed in
+EDITION = 4  # of what a run records, so that runs of an earlier one are not mixed in
 
 
 def check_folder(folder: Path) -> None:

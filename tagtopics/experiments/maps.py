@@ -30,7 +30,7 @@ BLURS, TRUSTS, RARITIES = (0, 0.6, 1), (0.25, 0.5, 1, 1.5), (-0.6, -0.3, 0, 0.3,
 
 
 def _scores(model: Tagging, corpus: Corpus) -> NDArray:
-    return model.index(corpus, use_tags=False).tag_scores(slice(None), "best")
+    return model.collection.by_looks(corpus.replace(tags=None), "best").tag_scores(slice(None), "best")
 
 
 def _masked(corpus: Corpus, masks: Masks) -> dict[int, Path]:

@@ -186,7 +186,7 @@ def evaluate(model: Estimator, corpus: Corpus, readout: str = "best") -> "DataFr
     corpus = _not_learned_from(model, corpus)
     metrics: dict[str, float] = {}
     if isinstance(model, Searches):
-        index = model.index(corpus, use_tags=False)
+        index = model.collection.by_looks(corpus.replace(tags=None), readout)
         metrics |= _tag_metrics(model.collection, corpus, index, readout)
         metrics |= _image_metrics(model.collection.learned, corpus, index, readout)
     if isinstance(model, Transforms):

@@ -122,12 +122,12 @@ class Test:
         return [names | measures | self.images(known, unseen, "best") | cost]
 
 
-def refinement(corpus: Corpus, method: str, model: Tagging, seed: int) -> Rows:
-    """Take true tags away and add false ones, train on the result, and see what `refine` finds."""
+def refinement(corpus: Corpus, removed: float, method: str, model: Tagging, seed: int) -> Rows:
+    """Add false tags and take away a share of the true ones, train on the result, and see what `refine` finds."""
     rng, every = np.random.default_rng(seed), np.array([tag for own in corpus.tags for tag in own])
     false = rng.choice(every, (len(corpus), 1))[:, 0].tolist()
     tags = [
-        [tag for tag in own if rng.random() >= REMOVED] + [other] * (other not in own and rng.random() < CORRUPTED)
+        [tag for tag in own if rng.random() >= removed] + [other] * (other not in own and rng.random() < CORRUPTED)
         for own, other in zip(corpus.tags, false, strict=True)
     ]
     true, given = ({(str(i), tag) for i, own in enumerate(lists) for tag in own} for lists in (corpus.tags, tags))
@@ -150,7 +150,12 @@ def refinement(corpus: Corpus, method: str, model: Tagging, seed: int) -> Rows:
         found = listed(model.refine(readout=readout, doubt=0), "doubt")[1].cumsum()
         enough = np.flatnonzero(found >= RECALL * len(wanted["doubt"]))
         measures[f"doubt_precision_at_recall_{RECALL}"] = found[enough[0]] / (enough[0] + 1) if len(enough) else np.nan
-        names = {"method": method, "readout": READOUTS[readout], "seed": seed}
+        names = {
+            "tags": "thinned" if removed else "whole",
+            "method": method,
+            "readout": READOUTS[readout],
+            "seed": seed,
+        }
         return names | measures | reliability.recorded(*listed(table, "doubt"))
 
     return list(map(row, READOUTS if len(model.components_) > 1 else ["best"]))
@@ -164,6 +169,7 @@ def run(ledger: Ledger, training: Corpus, unseen: Corpus, model: CTMB, n_seeds: 
         )
     test, settings = Test(training, unseen), model.get_params()
     blank = CorrLDA(1, n_sweeps=1, n_jobs=model.n_jobs)  # with one topic, the default read-out has only the words
+    tied = TiedLDA(n_jobs=model.n_jobs)
     variants: dict[str, Tagging] = {
         "CorrLDA": CorrLDA(**{name: settings[name] for name in blank.get_params()}),
         "CTMB, Eqs. 2 and 3 as printed": replace(model, conditional="paper"),
@@ -178,13 +184,18 @@ def run(ledger: Ledger, training: Corpus, unseen: Corpus, model: CTMB, n_seeds: 
 
     runs = over_seeds(test.model, {"CTMB": model} | (variants if "variants" in parts else {}))
     if "accuracy" in parts:
+        runs |= over_seeds(test.model, {"TiedLDA": tied})
         runs["no topics"] = partial(test.model, "no topics", blank, 0)
         runs |= {name: partial(test.baseline, name, blank) for name in BASELINES}
     if {"accuracy", "variants"}.intersection(parts):
         rows = ledger.rows(runs)
         ledger.table("accuracy", rows.drop(columns="topics"), "method", "readout")
-        reliability.write(ledger, "reliability", rows[rows.method.isin(["CTMB", "no topics"])], "method", "readout")
-        traces = rows[rows.readout == "as printed"][["method", "seed", "trace"]].explode("trace")
+        reliability.write(
+            ledger, "reliability", rows[rows.method.isin(["TiedLDA", "CTMB", "no topics"])], "method", "readout"
+        )
+        traces = rows[(rows.readout == "as printed") & (rows.method != "TiedLDA")][["method", "seed", "trace"]].explode(
+            "trace"
+        )
         traces = traces.assign(sweep=[own[0] for own in traces.trace], log_likelihood=[own[1] for own in traces.trace])
         ledger.curves("sweeps", ledger.table("sweeps", traces, "method", "sweep"), "sweep", "method")
     if "topics" in parts:
@@ -196,6 +207,9 @@ def run(ledger: Ledger, training: Corpus, unseen: Corpus, model: CTMB, n_seeds: 
         table = ledger.table("topics", rows[["topics", "seed", "log_likelihood", "held_out", "f1"]], "topics")
         ledger.curves("topics", table, "topics")
     if "refinement" in parts:
-        runs = over_seeds(partial(refinement, training), {"CTMB": model, "no topics": blank}, "refinement, ")
-        ledger.table("refinement", rows := ledger.rows(runs), "method", "readout")
-        reliability.write(ledger, "reliability-of-doubts", rows, "method", "readout")
+        refiners: dict[str, Tagging] = {"TiedLDA": tied, "CTMB": model, "no topics": blank}
+        runs = {}
+        for removed in 0, REMOVED:
+            runs |= over_seeds(partial(refinement, training, removed), refiners, f"refinement less {removed}, ")
+        ledger.table("refinement", rows := ledger.rows(runs), "tags", "method", "readout")
+        reliability.write(ledger, "reliability-of-doubts", rows[rows.readout == "default"], "tags", "method")

@@ -17,6 +17,9 @@ from numpy.typing import NDArray
 # large feature, or in a small collection that weight alone would explain a mistake away.
 PRIOR_SCALE, PRIOR_EFFECT = 1.5, 1.0
 LEAST_RATES = 0.02, 0.005  # people always make some mistakes, even where the collection shows none
+MOST_RATES = np.array([0.47, 0.455])
+EVEN_FLOOR = 0.8  # a floor of this many times the explained tags is taken to be half mistakes
+HEDGE = 0.6  # chosen with false tags planted on Corel5k's training photos
 PRIOR_MISTAKES, PRIOR_IMAGES = 4.0, 10.0  # the rate's Gamma prior, as if these had been seen beside the collection
 
 
@@ -46,19 +49,35 @@ class Calibration(NamedTuple):
         return fits + (1 - fits) * mistake
 
     def wrong(self, pairs: Pairs) -> NDArray:
-        """The probability that a tag which was given is a mistake."""
+        """The probability that a tag which was given is a mistake.
+
+        Some right tags cannot be told from a photo at all, and they look just like mistakes. So the formula is too
+        sure of its highest doubts, and odds above even are shrunk.
+        """
         fits, mistake = self._fits_and_mistake(pairs)
-        return (1 - fits) * mistake / self.given(pairs).clip(1e-300)
+        log_odds = np.log(((1 - fits) * mistake).clip(1e-300)) - np.log(fits.clip(1e-300))
+        return sigmoid(np.minimum(log_odds, HEDGE * log_odds)) * (mistake > 0)
 
     @classmethod
     def fit(cls, pairs: Pairs, given: NDArray, counts: NDArray) -> "Calibration":
         """The most probable parameters, for pairs whose features owe nothing to `given`.
+
+        Where few tags can be told from the photos, as on Flickr, most of the floor is right tags. So it counts as
+        mistakes only as far as it is small beside what the features do explain.
 
         Args:
             pairs: a sample of all pairs.
             given: whether each pair's image has its tag.
             counts: how many pairs each stands for.
         """
+        free = cls._most_probable(pairs, given, counts, MOST_RATES)
+        fits, mistake = free._fits_and_mistake(pairs)
+        floor, explained = counts @ ((1 - fits) * mistake), counts @ (given * fits)
+        credence = 1 / (1 + (floor / max(EVEN_FLOOR * explained, 1e-9)) ** 4)
+        return free if credence > 0.9 else cls._most_probable(pairs, given, counts, credence * free.rates)
+
+    @classmethod
+    def _most_probable(cls, pairs: Pairs, given: NDArray, counts: NDArray, most_rates: NDArray) -> "Calibration":
         from scipy.optimize import minimize
 
         features, start = pairs.features.astype(float), np.eye(pairs.features.shape[1])[0]
@@ -84,7 +103,7 @@ class Calibration(NamedTuple):
             value += PRIOR_IMAGES * rate - PRIOR_MISTAKES * np.log(rate)
             return value, np.concatenate([by_rate * rate_unit, by_weight @ to_weights])
 
-        bounds = [(0, 0.45 / rate_unit)] * 2 + [(None, None)] * len(start)
+        bounds = [(0, room / rate_unit) for room in (most_rates - LEAST_RATES).clip(0)] + [(None, None)] * len(start)
         first = np.concatenate([np.full(2, 0.1 / rate_unit), np.zeros(len(start))])
         options = {"maxiter": 200, "ftol": 1e-8}
         return at(minimize(loss, first, jac=True, bounds=bounds, options=options).x)

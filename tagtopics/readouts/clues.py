@@ -18,14 +18,18 @@ from .tags import TopicTags
 LEAST_USES = 3  # a tag that the model has seen on fewer other images is never taken for a mistake
 CALIBRATION_IMAGES = 6000
 FEW_WORDS = 200  # in training a tag keeps one word in its topic, which matters among fewer than these
-KINDS = "paper", "best", "beside tags"  # what a calibration goes by: either read-out, or the default and the other tags
+# What a calibration goes by: either read-out, or the default and the image's other tags. Models save their
+# calibrations under these names, so a kind whose features change needs a new one.
+WITH_TAGS = "looks and tags"
+KINDS = "paper", "best", WITH_TAGS
+RESOLUTION = 0.003  # the regression cannot tell lower scores apart, so they must not make a doubt surer
 
 Infer = Callable[[Corpus], NDArray]  # gives images their topics
 
 
-def _log_odds(chances: NDArray) -> NDArray:
-    """Kept finite at 0 and 1. A higher floor than this would hide the one that mistakes make."""
-    return np.log((chances + 1e-4) / (1.03 - chances))
+def _log_odds(chances: NDArray, floor: float = 1e-4) -> NDArray:
+    """Kept finite at 0 and 1."""
+    return np.log((chances + floor) / (1.03 - chances))
 
 
 @dataclass(eq=False)
@@ -107,7 +111,7 @@ class Clues:
     @property
     def promise(self) -> NDArray:
         """A quick guess at each pair's probability, to pick those that are worth a closer look."""
-        if self.kind != "beside tags":
+        if self.kind != WITH_TAGS:
             return self.looks
         shares = self.index.given * (1 / (self.precedents.uses + 2))
         by_tags = (shares.tocsr() @ self.precedents.together).toarray()
@@ -117,9 +121,10 @@ class Clues:
         """What a calibration needs to know of these pairs."""
         precedents, looks, uses = self.precedents, self.looks[image, tag], self.uses[image, tag]
         frequency = (uses + 0.5) / (precedents.n_tagged + 1)
-        odds, rarity, surest = _log_odds(looks), -np.log(frequency), self.looks.max(1)[image]
+        odds = _log_odds(looks, RESOLUTION) if self.kind == WITH_TAGS else _log_odds(looks)
+        rarity, surest = -np.log(frequency), self.looks.max(1)[image]
         features = [odds, np.ones(len(tag)), np.sqrt(looks), rarity, odds * rarity / 5, surest]
-        if self.kind == "beside tags":
+        if self.kind == WITH_TAGS:
             *shares, lift = self._other_tags(image, tag, frequency)
             features = [odds + lift, *features[1:], *shares, lift]  # as naive Bayes, until the collection says more
         exposure = np.column_stack([uses / precedents.uses.sum().clip(1), np.full(len(tag), 1 / len(precedents.uses))])

@@ -15,10 +15,10 @@ from ..errors import InputError, suggestion
 from ..spelling import fold
 from .arrivals import Arrivals, Changes
 from .calibration import Calibration
-from .clues import KINDS, Clues, Infer, Precedents
+from .clues import KINDS, WITH_TAGS, Clues, Infer, Precedents
 from .copies import copied_rows, identical_rows
-from .index import TIED_SHARE, TOPIC_SHARE, Index, best
-from .looks import blocks
+from .index import Index, best
+from .looks import as_looks, blocks
 from .refinement import Limits, Suggestion, suggestions
 from .regression import Examples, Regression, regress
 from .table import Columns
@@ -64,35 +64,35 @@ class Collection:
     """The first images are those that the model learned from. The rest were added later.
 
     Attributes:
+        by_words: infers images' topics from their words alone.
         regression: from looks to tags, for the default read-out.
         scores: images x tags, by the regression. A training image's are from a fit without it and its copies.
         groups: a number for each training image, which it shares with its copies.
         calibrations: those that have been needed so far, by their kind.
-        by_words: infers topics from words alone, if those of the training images went by their tags too.
     """
 
     corpus: Corpus
     theta: NDArray
     tags: TopicTags
+    by_words: Infer
     regression: Regression
     scores: sparse.csr_array
     groups: NDArray
     originals: Originals | None = None
     calibrations: dict[str, Calibration] = field(default_factory=dict)
-    by_words: Infer | None = None
 
     @classmethod
-    def learn(cls, corpus: Corpus, theta: NDArray, n_trained: int, tags: TopicTags) -> Self:
+    def learn(cls, corpus: Corpus, theta: NDArray, n_trained: int, tags: TopicTags, by_words: Infer) -> Self:
         """Fit the default read-out to the first `n_trained` images."""
         given = corpus.tag_counts(tags.vocabulary).sign().astype(np.float32)
-        looks = tags.as_looks(theta)
+        looks = as_looks(theta, tags.helpful)
         if n_trained == len(corpus):
-            return cls(corpus, theta, tags, *regress(Examples(corpus, looks, given)))
+            return cls(corpus, theta, tags, by_words, *regress(Examples(corpus, looks, given)))
         parts = slice(n_trained), slice(n_trained, None)
         training, added = (Examples(corpus[rows], looks[rows], given[rows]) for rows in parts)
         regression, scores, groups = regress(training)
         scores = sparse.vstack([scores, regression.predict(training, added)], "csr")
-        return cls(corpus, theta, tags, regression, scores, groups)
+        return cls(corpus, theta, tags, by_words, regression, scores, groups)
 
     def content(self) -> Content:
         """What is saved beside the corpus and the topics."""
@@ -106,11 +106,11 @@ class Collection:
         }
 
     @classmethod
-    def from_content(cls, content: Content, corpus: Corpus, theta: NDArray, tags: TopicTags) -> Self:
+    def from_content(cls, content: Content, corpus: Corpus, theta: NDArray, tags: TopicTags, by_words: Infer) -> Self:
         regression, scores = Regression.from_content(content["regression"]), _table_from(content["scores"])
         originals = content["originals"] and Originals.from_content(content["originals"])
         calibrations = {kind: Calibration(**saved) for kind, saved in content["calibrations"].items()}
-        return cls(corpus, theta, tags, regression, scores, content["groups"], originals, calibrations)
+        return cls(corpus, theta, tags, by_words, regression, scores, content["groups"], originals, calibrations)
 
     # Indexes
 
@@ -134,13 +134,20 @@ class Collection:
 
     def index_of(self, corpus: Corpus, theta: NDArray) -> Index:
         """Of other images, given their topics."""
-        examples = Examples(self.learned.corpus, self.tags.as_looks(self.learned.theta), self.learned.given)
-        images = Examples(corpus, self.tags.as_looks(theta), corpus.tag_counts(self.tags.vocabulary))
+        learned, helpful = self.learned, self.tags.helpful
+        examples = Examples(learned.corpus, as_looks(learned.theta, helpful), learned.given)
+        images = Examples(corpus, as_looks(theta, helpful), corpus.tag_counts(self.tags.vocabulary))
         return self._index(corpus, theta, self.regression.predict(examples, images))
 
     def _index(self, corpus: Corpus, theta: NDArray, scores: sparse.csr_array) -> Index:
-        tags, share = self.tags, TIED_SHARE if self.tags.tied else TOPIC_SHARE
-        return Index(corpus, theta, tags.vocabulary, tags.probabilities, self.regression.frequency, scores, share)
+        tags, frequency = self.tags, self.regression.frequency
+        return Index(corpus, theta, tags.vocabulary, tags.probabilities, frequency, scores, tags.helpful)
+
+    def theta_for(self, corpus: Corpus, readout: str, infer: Infer) -> NDArray:
+        """These images' topics, if the read-out heeds them. If not, even shares will do, and no sampler is loaded."""
+        if readout == "paper" or self.tags.helpful:
+            return infer(corpus)
+        return np.full((len(corpus), self.theta.shape[1]), 1 / self.theta.shape[1])
 
     def made(self, index: Index) -> bool:
         """Whether an index comes from this fit."""
@@ -191,7 +198,8 @@ class Collection:
 
     @cached_property
     def _precedents(self) -> Precedents:
-        return Precedents(self.learned, self.groups, self.tags, self.by_words)
+        # Topics that are not helpful are tied ones, which for training images too go by the words alone.
+        return Precedents(self.learned, self.groups, self.tags, self.by_words if self.tags.helpful else None)
 
     def calibration(self, kind: str) -> Calibration:
         """One of `KINDS`, fitted to the training images when it is first needed."""
@@ -214,9 +222,13 @@ class Collection:
         tags, scores, chances = map(np.vstack, zip(*found, strict=True))
         return tags, scores, chances
 
-    def annotate(self, corpus: Corpus, theta: NDArray, top: int, threshold: float, readout: str) -> Columns:
-        """Those of each image's `top` tags that are probable enough. `theta` must come from the words alone."""
-        tags, scores, chances = self.annotations(self.index_of(corpus, theta), top, readout)
+    def by_looks(self, corpus: Corpus, readout: str) -> Index:
+        """Of other images, as this read-out sees their words."""
+        return self.index_of(corpus, self.theta_for(corpus, readout, self.by_words))
+
+    def annotate(self, corpus: Corpus, top: int, threshold: float, readout: str) -> Columns:
+        """Those of each image's `top` tags that are probable enough."""
+        tags, scores, chances = self.annotations(self.by_looks(corpus, readout), top, readout)
         kept = chances >= threshold
         return {
             "image": np.array([corpus.names[image] for image in np.nonzero(kept)[0]], str),
@@ -225,7 +237,7 @@ class Collection:
             "probability": chances[kept],
         }
 
-    def _to_review(self, corpus: Corpus, infer: Infer) -> tuple[Index, NDArray]:
+    def _to_review(self, corpus: Corpus, readout: str) -> tuple[Index, NDArray]:
         """An index in which no image's scores owe anything to its tags; and the training image that each copies.
 
         An image with no tags has nothing to be vouched for, so its copies may speak.
@@ -240,22 +252,22 @@ class Collection:
         stored = np.where((same < 0) & was_untagged, identical, same)
         theta, scores = self._precedents.unprompted.theta[stored], learned.regressed[stored]
         if len(others := np.flatnonzero(stored < 0)):
-            index = self.index_of(unseen := corpus[others], infer(unseen))
+            index = self.by_looks(corpus[others], readout)
             theta[others], scores = index.theta, _with_rows(scores, others, index.regressed)
         return self._index(corpus, theta, scores), same
 
     def _suggestions(self, index: Index, same: NDArray, limits: Limits, readout: str) -> Iterator[Suggestion]:
         has_words, tagged = index.corpus.lengths > 0, index.given.sum(1) > 0
         # With no tags at all, the absence of each one is no evidence.
-        for kind, chosen in (readout, ~tagged), ("beside tags" if readout == "best" else readout, tagged):
+        for kind, chosen in (readout, ~tagged), (WITH_TAGS if readout == "best" else readout, tagged):
             images = np.flatnonzero(chosen & has_words)
             for rows in (images[block] for block in blocks(len(images), width=len(index.vocabulary))):
                 clues = Clues(self._precedents, index[rows], same[rows], kind)
                 yield from suggestions(clues, self.calibration(kind), rows, limits)
 
-    def refine(self, corpus: Corpus, infer: Infer, limits: Limits, readout: str) -> Columns:
-        """The tags to add and to doubt, spelled as the corpus spells them. `infer` must go by the words alone."""
-        found = sorted(self._suggestions(*self._to_review(corpus, infer), limits, readout), key=lambda row: row.image)
+    def refine(self, corpus: Corpus, limits: Limits, readout: str) -> Columns:
+        """The tags to add and to doubt, spelled as the corpus spells them."""
+        found = sorted(self._suggestions(*self._to_review(corpus, readout), limits, readout), key=lambda row: row.image)
         spelling = {fold(tag): tag for tag in self.tags.vocabulary + corpus.tag_vocabulary}
         return {
             "image": np.array([corpus.names[row.image] for row in found], str),

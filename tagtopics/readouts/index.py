@@ -8,12 +8,11 @@ from numpy.typing import NDArray
 from scipy import sparse
 
 from ..corpus import Corpus
-from .looks import Looks
+from .looks import Looks, as_looks
 from .query import Query, score
 from .table import Columns
 
 TOPIC_SHARE = 0.1  # of Eq. 9 in a tag's default score; the regression has the rest
-TIED_SHARE = 0.01  # the same for tied topics, which favour rare tags and so only break the regression's ties
 RARITY = 0.3  # tags are weighted by their frequency to the minus this
 EXHAUSTIVE = 20_000  # images; in a larger collection, a query's words are compared with a shortlist's only
 SHORTLIST = 1000  # or 20 for each result, if that is more
@@ -27,7 +26,7 @@ class Index:
     topic_tags: NDArray  # topics x vocabulary
     frequency: NDArray  # the share of the tagged training images that have each tag
     regressed: sparse.csr_array  # images x vocabulary
-    topic_share: float = TOPIC_SHARE
+    by_topics: bool = True  # whether the default read-out heeds theta. `readout="paper"` always does
 
     def __getitem__(self, rows: NDArray) -> "Index":
         return replace(self, corpus=self.corpus[rows], theta=self.theta[rows], regressed=self.regressed[rows])
@@ -49,7 +48,9 @@ class Index:
 
     def blend(self, regressed: NDArray, probabilities: NDArray) -> NDArray:
         """An estimate, from 0 to 1, that an image would be given a tag."""
-        return (1 - self.topic_share) * regressed + self.topic_share * self.chance(probabilities)
+        if not self.by_topics:
+            return regressed.astype(float)
+        return (1 - TOPIC_SHARE) * regressed + TOPIC_SHARE * self.chance(probabilities)
 
     def chance(self, probabilities: NDArray) -> NDArray:
         """That a tag is among an image's, if it has as many as the average image and Eq. 9 gives each."""
@@ -85,7 +86,7 @@ class Index:
 
     @cached_property
     def _looks(self) -> Looks:
-        return Looks.of(self.corpus.counts, self.theta, dense=len(self.corpus) <= 1024)
+        return Looks.of(self.corpus.counts, as_looks(self.theta, self.by_topics), dense=len(self.corpus) <= 1024)
 
     @cached_property
     def _meanings(self) -> sparse.csr_array:
@@ -104,17 +105,21 @@ class Index:
         """Queries x images, from two tables of images x queries."""
         return ((1 - mu) * visual + mu * textual).T * (self.corpus.lengths[rows] > 0)
 
+    def shortlists(self, top: int) -> bool:
+        """Whether a search by an image first narrows the collection down by topics."""
+        return len(self.corpus) > max(EXHAUSTIVE, 20 * top)
+
     def nearest(
         self, query: "Index", mu: float, readout: str, top: int, weights: NDArray | None = None
     ) -> tuple[NDArray, NDArray]:
         """The rows that may be among the `top` for one image, in order, and their `image_scores` times `weights`."""
         weights = np.ones(len(self.corpus), np.float32) if weights is None else weights
-        if readout == "paper" or len(self.corpus) <= max(EXHAUSTIVE, 20 * top):
+        if readout == "paper" or not self.shortlists(top):
             return np.arange(len(self.corpus)), self.image_scores(query, mu, readout)[0] * weights
         textual = self._textual(query)
         rough = self._mix(self._root_topics @ query._root_topics.T, textual, mu)[0] * weights
         rows = np.sort(np.argpartition(-rough, size := max(SHORTLIST, 20 * top))[:size])
-        looks = Looks.of(self.corpus.counts[rows], self.theta[rows], dense=False)
+        looks = Looks.of(self.corpus.counts[rows], as_looks(self.theta[rows], self.by_topics), dense=False)
         return rows, self._mix(looks.likeness(query._looks), textual[rows], mu, rows)[0] * weights[rows]
 
     def image_scores(self, queries: "Index", mu: float, readout: str) -> NDArray:

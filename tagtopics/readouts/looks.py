@@ -25,6 +25,11 @@ def root_shares(counts: sparse.csr_array) -> sparse.csr_array:
     return sparse.csr_array((roots, counts.indices, counts.indptr), counts.shape)
 
 
+def as_looks(theta: NDArray, by_topics: bool) -> NDArray:
+    """The topics by which to compare images: these, or else one that they all share."""
+    return theta if by_topics else np.ones((len(theta), 1))
+
+
 class Looks(NamedTuple):
     """Square roots of proportions, whose dot products are Hellinger affinities. An image with no words has zeros."""
 

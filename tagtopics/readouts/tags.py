@@ -13,7 +13,7 @@ class TopicTags(NamedTuple):
     probabilities: NDArray  # topics x vocabulary (Eq. 8)
     totals: NDArray  # by topic: how many of the training tags it holds
     beta: float  # the prior that smoothed them
-    tied: bool = False  # whether the topics belong to tags
+    helpful: bool = True  # to the default read-out. Topics tied to tags only guess at its answer, and make it no better
 
     @classmethod
     def none(cls, n_topics: int) -> Self:
@@ -30,10 +30,6 @@ class TopicTags(NamedTuple):
         """Topics x vocabulary: the training tags that each topic holds, which is Eq. 8 without its smoothing."""
         mass = self.totals + len(self.vocabulary) * self.beta
         return (self.probabilities * mass[:, None] - self.beta).clip(0)
-
-    def as_looks(self, theta: NDArray) -> NDArray:
-        """The topics by which the regression compares images. Tied ones only guess at its answer, and make it worse."""
-        return np.ones((len(theta), 1)) if self.tied else theta
 
     def left_out(self, theta: NDArray, own: NDArray, training_theta: NDArray) -> NDArray:
         """Each tag's probability given an image's words (Eq. 9), less what the image itself taught the topics of it.

@@ -80,10 +80,13 @@ def test_the_ctmb_experiments(themed, tmp_path, monkeypatch):
     model = tt.CTMB(4, n_sweeps=20)
     retrieval.run(Ledger(tmp_path), *retrieval.hold_out(themed(120)), model, 2, retrieval.PARTS)
     table = pd.read_csv(tmp_path / "accuracy.csv").query("measure == 'keyword_map' and readout != 'as printed'")
-    assert (len(table), table["mean"].min() > 0.9) == (7, True)
+    assert (len(table), table["mean"].min() > 0.9) == (8, True)
     assert pd.read_csv(tmp_path / "topics.csv").query("measure == 'held_out'")["mean"].is_monotonic_increasing
     chance = 2 * retrieval.REMOVED / (4 + 2 * retrieval.REMOVED)  # that a tag which an image lacks is a true one
-    assert pd.read_csv(tmp_path / "refinement.csv").query("measure == 'add_precision'")["mean"].iloc[0] > 4 * chance
+    thinned = pd.read_csv(tmp_path / "refinement.csv").query("tags == 'thinned' and readout == 'default'")
+    assert (thinned.query("measure == 'add_precision' and method != 'no topics'")["mean"] > 4 * chance).tolist() == [
+        True
+    ] * 2
     assert {path.stem for path in tmp_path.glob("*.png")} == {
         "sweeps",
         "topics",

@@ -3,6 +3,8 @@ import pytest
 from PIL import Image
 
 import tagtopics as tt
+from tagtopics.readouts.calibration import Calibration, Pairs, sigmoid
+from tagtopics.readouts.clues import WITH_TAGS
 
 N_THEMES = 6
 
@@ -60,7 +62,7 @@ def test_the_rate_of_mistakes_is_estimated(n_wrong):
     model = tt.CorrLDA(N_THEMES, n_sweeps=20).fit(tt.Corpus(counts, tags))
     table = model.refine(doubt=0.5)
     assert len(listed(table, "doubt") ^ wrong) <= n_wrong / 10
-    assert model.collection.calibration("beside tags").rates.sum() == pytest.approx(n_wrong / 300, abs=0.06)
+    assert model.collection.calibration(WITH_TAGS).rates.sum() == pytest.approx(n_wrong / 300, abs=0.06)
 
 
 def test_annotations_are_right_as_often_as_their_probability_says():
@@ -84,3 +86,14 @@ def test_suggestions_keep_the_spelling_of_the_images_own_tags():
     table = model.refine(unseen)
     table = table[(table.image == "1") | (table.action == "doubt")]
     assert (listed(table, "doubt"), listed(table, "add")) == ({("0", "THEME 3")}, {("1", "Also 1")})
+
+
+@pytest.mark.parametrize(("explained", "least", "most"), [(3.0, 0.35, 0.45), (0.15, 0, 0.05)])
+def test_a_floor_counts_as_mistakes_only_if_most_tags_are_explained(explained, least, most):
+    """Each image gets 0.4 of its 20 tags at random. On Flickr those are most of its tags, and they are right."""
+    rng, n_pairs = np.random.default_rng(0), 5000 * 20
+    fits = rng.random(n_pairs) < explained / 20
+    odds = rng.normal(np.where(fits, 6, -9), 2)
+    given = (rng.random(n_pairs) < sigmoid(odds)) | (rng.random(n_pairs) < 0.4 / 20)
+    pairs = Pairs(np.column_stack([odds, np.ones(n_pairs)]), np.full((n_pairs, 2), 1 / 20))
+    assert least <= Calibration.fit(pairs, given, np.ones(n_pairs)).rates.sum() <= most
