@@ -181,7 +181,7 @@ class Estimator(ReadsTopics, Studies):
         corpus = self._checked(self._training_corpus(X, y))
         if not corpus.lengths.any():
             raise InputError("No image has any visual words, so there is nothing to learn from.")
-        plan = self.engine.training_plan(corpus)
+        plan = self.engine.training_plan(corpus, self.n_topics or 1)
         gather, settings = Team(plan.devices).values, self._saved_settings() | {"model": self.name}
         corpus = sharing.agree(corpus, settings, bool(checkpoint), gather)
         layout = {"n_jobs": [plan.threads, plan.lanes, len(plan.devices)]}

@@ -98,7 +98,8 @@ class CategoryTrainer:
             sampler = replace(self.label_free, links=links).sampler(self.job.plan)
         runs = self._ladder(sampler, self.omegas, "folds", advance)
         used = [labels.fold_signs(signs * (corpus.lengths > 0), folds, order) for signs in self.signs.T]
-        best = labels.choose_omega({omega: run.zbar for omega, run in runs.items()}, used, folds)
+        zbars = {omega: run.zbar for omega, run in runs.items()}
+        best = labels.choose_omega(zbars, used, folds, self.job.engine.n_jobs)
         return best, {} if self.fold_linker else runs
 
     def _label_free_omega(self, omegas: list[float]) -> float:

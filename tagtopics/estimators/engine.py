@@ -13,6 +13,7 @@ if TYPE_CHECKING:
     from ..samplers.engine.plan import Driver, Plan
 
 BLOCK_TOKENS = 20_000  # with fewer in a thread's turn, it would spend its time being woken
+DOUBLING_TOPICS = 150  # with this many, a token takes twice as long as with one
 CPU_DRIVERS = ("auto", "batched", "plain")
 ALL_DRIVERS = (*CPU_DRIVERS, "wide", "sharded")
 
@@ -38,9 +39,9 @@ class Engine:
         """A generator that depends on the seed and on these numbers alone, and so not on what was drawn before."""
         return np.random.default_rng(np.random.SeedSequence(self.random_state, spawn_key=purpose))
 
-    def training_plan(self, corpus: Corpus) -> "Plan":
+    def training_plan(self, corpus: Corpus, n_topics: int = 1) -> "Plan":
         """For `fit`: as many threads as the corpus can keep busy, and the devices of every process."""
-        worthwhile = np.sqrt(corpus.lengths.sum() / BLOCK_TOKENS)
+        worthwhile = np.sqrt(corpus.lengths.sum() * (1 + n_topics / DOUBLING_TOPICS) / BLOCK_TOKENS)
         threads = int(np.clip(worthwhile, 1, min(n_threads(self.n_jobs), 64)))
         return self.plan(threads, all_processes=True)
 

@@ -6,6 +6,8 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import sparse
 
+from ..parallel import spread
+
 OMEGAS = 1.0, 10.0, 100.0, 300.0, 1000.0
 N_FOLDS = 5
 FOLD_IMAGES = 200  # of each fold, for each category
@@ -100,11 +102,11 @@ def held_out_margins(features: Features, signs: NDArray, folds: NDArray) -> NDAr
     return margins
 
 
-def choose_omega(zbars: dict[float, NDArray], signs: list[NDArray], folds: NDArray) -> float:
+def choose_omega(zbars: dict[float, NDArray], signs: list[NDArray], folds: NDArray, n_jobs: int | None = 1) -> float:
     """The omega with the least held-out log loss over these categories. `zbars` must have seen no label."""
 
     def loss(omega: float) -> float:
         roots = np.sqrt(zbars[omega])
         return sum(np.logaddexp(0, -own * fold_margins(roots, own, folds)).sum() for own in signs)
 
-    return min(zbars, key=loss)
+    return list(zbars)[np.argmin(list(spread(loss, zbars, n_jobs)))]

@@ -2,7 +2,6 @@
 
 from typing import NamedTuple
 
-import jax
 import jax.numpy as jnp
 from jax import Array
 
@@ -48,5 +47,10 @@ class Supervision(NamedTuple):
 
 @stage
 def _log_ratios(slope: Array, score: Array, change: Array) -> Array:
-    """On flat arrays, which are vectorised whatever the number of categories."""
-    return jax.nn.log_sigmoid(slope * (score + change)) - jax.nn.log_sigmoid(slope * score)
+    """On flat arrays, which are vectorised whatever the number of categories.
+
+    sigmoid(x) is exp(min(x, 0)) / (1 + exp(-|x|)), so a ratio of two needs only one logarithm.
+    """
+    after, before = slope * (score + change), slope * score
+    remainder = (1 + jnp.exp(-jnp.abs(before))) / (1 + jnp.exp(-jnp.abs(after)))
+    return jnp.minimum(after, 0) - jnp.minimum(before, 0) + jnp.log(remainder)
