@@ -37,7 +37,7 @@ def main():
         rates = {}
         for driver in "batched", "wide":
             model = kind(N_TOPICS, driver=driver)
-            times = sweep_times(model.sampler(corpus, model.engine.training_plan(corpus)), [True] * 5)
+            times = sweep_times(model.sampler(corpus, model.engine.training_plan(corpus, model.n_topics)), [True] * 5)
             rates[driver] = millions / np.median(times)
         say(f"M tokens/s, {kind.__name__}", **rates)
     for driver, n_sweeps in ("batched", 100), ("wide", 100), ("wide", 200):

@@ -20,6 +20,7 @@ COMMANDS = """
 extract photos.csv -o corpus.npz
 train corpus.npz -o m.npz
 annotate m.npz new.csv
+annotate m.npz {photo}
 refine m.npz
 search m.npz --tags sky,water
 search m.npz --image {photo}
@@ -43,9 +44,10 @@ def commands(data, folder):
         for line in COMMANDS.strip().splitlines():
             seconds, peak = command(home, *(part.format(photo=table.image.iloc[-1]) for part in line.split()))
             say(f"{size} photos: {line}", seconds=seconds, peak_MB=peak)
-    for arguments in ["demo"], ["train", data / "corel5k/train.csv", "-o", "m.npz"], ["validate", "--out", "checks"]:
+    train = ["train", data / "corel5k/train.csv", "-o", "m.npz"]
+    for arguments in ["demo"], train, [*train, "--model=ctmb"], ["validate", "--out", "checks"]:
         seconds, peak = command(folder, *arguments)
-        say(arguments[0], seconds=seconds, peak_MB=peak)
+        say(" ".join([arguments[0], *arguments[4:]]), seconds=seconds, peak_MB=peak)
 
 
 def large(data, folder):

@@ -71,7 +71,7 @@ class TopicModel(Estimator, Transforms):
     >>> def rated(n, rating):  # the rating is about the share of the words in topic 0
     ...     numpyro.sample("rating", dist.Normal(n[0] / n.sum(), 0.1), obs=rating)
     >>> corpus = Corpus([[9, 8, 0, 0], [0, 0, 7, 9]], covariates={"rating": [1.0, 0.0]})
-    >>> model = TopicModel(2, factors=[tt.ImageFactor(rated)], n_sweeps=20).fit(corpus)
+    >>> model = TopicModel(2, factors=[tt.ImageFactor(rated)]).fit(corpus)
     >>> model.transform([[5, 5, 0, 0]]).round(1)
     array([[1., 0.]])
     """

@@ -155,7 +155,8 @@ class Recognises(ABC):
         label_free, signs, (omega, *others) = self._label_free(corpus), corpus.label_signs([category]), self._omegas()
         etas = self._fixed_etas(1)
         if others:
-            job = Job(self.engine, self.engine.training_plan(label_free.corpus), self.n_sweeps, self.n_warmup)
+            plan = self.engine.training_plan(label_free.corpus, self.n_topics)
+            job = Job(self.engine, plan, self.n_sweeps, self.n_warmup)
             trainer = self._trainer(label_free, signs, job)
             with counter("Choosing omega", Stages.of(job).linked) as advance:
                 omega, _ = trainer.choose_omega(advance)

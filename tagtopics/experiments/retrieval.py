@@ -142,11 +142,12 @@ def refinement(corpus: Corpus, removed: float, method: str, model: Tagging, seed
             return rows.score.to_numpy(), np.array(right, bool)
 
         table, measures = model.refine(readout=readout), {}
-        for action in wanted:
+        for action in wanted if removed else ["doubt"]:
             _, right = listed(table, action)
             measures[f"{action}_precision"] = right.sum() / max(len(right), 1)
             measures[f"{action}_recall"] = right.sum() / max(len(wanted[action]), 1)
-        measures["add_calibration_error"] = calibration_error(*listed(table, "add"))
+        if removed:
+            measures["add_calibration_error"] = calibration_error(*listed(table, "add"))
         found = listed(model.refine(readout=readout, doubt=0), "doubt")[1].cumsum()
         enough = np.flatnonzero(found >= RECALL * len(wanted["doubt"]))
         measures[f"doubt_precision_at_recall_{RECALL}"] = found[enough[0]] / (enough[0] + 1) if len(enough) else np.nan

@@ -133,8 +133,8 @@ def test_validate_writes_its_results_and_exits_with_1_on_a_failure(run, tmp_path
 
 def test_experiment(run, home):
     rows = run("experiment", "ctmb", "photos.csv", "--out", "e", "--only", "Refinement", "--seeds", 1, *SMALL)
-    assert [row["method"] for row in rows] == ["CTMB", "CTMB", "no topics"]
-    assert 0 < float(rows[0]["add_recall"]) <= 1
+    assert [row["method"] for row in rows] == ["TiedLDA", "TiedLDA", "CTMB", "CTMB", "no topics"] * 2
+    assert all(0 < float(row["add_recall"]) <= 1 for row in rows[5:] if row["readout"] == "default")
     assert "holds other files" in run("experiment", "rtm", "photos.csv", "--out", "photos", status=2)
     assert "must be one of table" in run("experiment", "rtm", "photos.csv", "--out", "f", "--only", "a", status=2)
 

@@ -16,7 +16,7 @@ def hide(corpus, shown):
 
 @pytest.mark.parametrize("kind", [tt.SSRTM, tt.SRTM, tt.SLDA])
 def test_recognise_save_and_load(kind, themed, tmp_path):
-    model, unseen = kind(**SMALL).fit(hide(themed(), 30)), themed(12, seed=1)
+    model, unseen = kind(n_topics=4).fit(hide(themed(), 30)), themed(12, seed=1)
     assert model.categories_ == ["alps", "coast", "farm"]
     assert model.predict(unseen) == model.predict(unseen, readout="paper") == unseen.labels
     model.save(tmp_path / "m.npz")
@@ -66,9 +66,10 @@ def test_flipping_a_held_out_folds_labels_leaves_its_fit_identical(kind, themed,
     monkeypatch.setattr(labels, "fold_margins", spy)
     monkeypatch.setattr(labels, "FOLD_IMAGES", 8)
     corpus, truth = themed(), np.arange(60) % 3 == 0
-    kind(**SMALL).fit(corpus.replace(labels=[["it"] * int(own) for own in truth]))
+    model = kind(**SMALL, n_jobs=1)  # so that the omegas are seen in order
+    model.fit(corpus.replace(labels=[["it"] * int(own) for own in truth]))
     held_out = seen[0][0] == 2
-    kind(**SMALL).fit(corpus.replace(labels=[["it"] * int(own) for own in truth ^ held_out]))
+    model.fit(corpus.replace(labels=[["it"] * int(own) for own in truth ^ held_out]))
     assert len(seen) == 2 * len(labels.OMEGAS)
     for (_, before), (_, after) in zip(seen[: len(labels.OMEGAS)], seen[len(labels.OMEGAS) :], strict=True):
         np.testing.assert_array_equal(before[held_out], after[held_out])

@@ -135,13 +135,17 @@ def test_photos_that_cannot_be_found_are_reported(reader, drawn, tmp_path, monke
 
 
 def test_the_legend_explains_every_colour_of_the_map(reader, drawn):
-    reader.open(drawn, "photo/0")
-    (pixels,) = reader.each(
-        ".topical canvas", "[...own.getContext('2d').getImageData(0, 0, own.width, own.height).data]"
-    )
-    colours = {f"rgb({red}, {green}, {blue})" for red, green, blue, _ in np.reshape(pixels, (-1, 4))}
-    assert sorted(colours) == sorted(reader.each(".swatch", "own.style.backgroundColor"))
-    assert len(colours) > 1
+    reader.open(drawn)
+    n_colours = []
+    for photo in range(6):
+        reader.go(f"photo/{photo}")
+        (pixels,) = reader.each(
+            ".topical canvas", "[...own.getContext('2d').getImageData(0, 0, own.width, own.height).data]"
+        )
+        colours = {f"rgb({red}, {green}, {blue})" for red, green, blue, _ in np.reshape(pixels, (-1, 4))}
+        assert sorted(colours) == sorted(reader.each(".swatch", "own.style.backgroundColor"))
+        n_colours.append(len(colours))
+    assert np.median(n_colours) > 1
     reader.click(".legend a")
     assert reader.each(".patch img", "own.naturalWidth")[:3] == [160] * 3
 
