@@ -15,6 +15,7 @@ if TYPE_CHECKING:
 
 TRACE_EVERY = 10  # sweeps between entries of `log_joint_`
 KEEP_EVERY = 4  # exact sweeps between the states that are averaged
+LONG_FIT, LARGE_TABLES = 200, 10**5  # sweeps, and cells. Past both, those gaps grow, as reading tables is slow
 
 
 def average_one_chain(definition: Definition, job: Job) -> Fitted:
@@ -22,7 +23,9 @@ def average_one_chain(definition: Definition, job: Job) -> Fitted:
     sampler, rng, gather = definition.sampler(job.plan), job.engine.rng(), job.checkpoint.gather
     rng.bit_generator.state = gather(rng.bit_generator.state)[0]  # processes without a seed take the first one's
     exact, to_go = exact_flags(job.n_sweeps, job.n_warmup), np.arange(job.n_sweeps)[::-1]
-    kept, traced = exact & (to_go % KEEP_EVERY == 0), to_go % TRACE_EVERY == 0
+    is_large = sampler.n_topics * sampler.counts.shape[1] > LARGE_TABLES
+    stretch = -(-job.n_sweeps // LONG_FIT) if is_large else 1
+    kept, traced = exact & (to_go % (KEEP_EVERY * stretch) == 0), to_go % (TRACE_EVERY * stretch) == 0
 
     def observe(sweep: int, state: "State") -> "State":
         if job.callback and exact[sweep]:

@@ -31,30 +31,35 @@ class Tokens(NamedTuple):
         return Tokens(*(field[chosen] for field in self))
 
 
+def _numbered(keys: NDArray) -> tuple[NDArray, NDArray]:
+    """`np.unique` with its inverse, by a table and not by sorting."""
+    is_used = np.zeros(keys.max(initial=0) + 1, bool)
+    is_used[keys] = True
+    used, number = np.flatnonzero(is_used), np.empty(len(is_used), np.int32)
+    number[used] = np.arange(len(used))
+    return used, number[keys].astype(np.intp)
+
+
 class Halves:
     """Each group of tokens as a small LDA of two topics. A token's `side` is its probability of being in the second."""
 
     def __init__(self, tokens: Tokens, n_groups: int, n_words: int, alpha: float, beta: float) -> None:
-        self.group, self.n_groups, self.alpha, self.beta, self.mass = (
-            tokens.group,
-            n_groups,
-            alpha,
-            beta,
-            n_words * beta,
-        )
+        self.group, self.n_groups = tokens.group.astype(np.intp), n_groups
+        self.alpha, self.beta, self.mass = float(alpha), float(beta), float(n_words * beta)
         # Each group has its own copy of every image and word in it.
-        images, self.image = np.unique(tokens.image * np.int64(n_groups) + tokens.group, return_inverse=True)
-        words, self.word = np.unique(tokens.word * np.int64(n_groups) + tokens.group, return_inverse=True)
+        images, self.image = _numbered(tokens.image * np.int64(n_groups) + tokens.group)
+        words, self.word = _numbered(tokens.word * np.int64(n_groups) + tokens.group)
         self.group_of_image, self.group_of_word = images % n_groups, words % n_groups
-        self.others = self._others(np.ones(len(self.group)))
+        self.others = self._others(np.ones(len(self.group), np.float32))
 
     def _others(self, amounts: NDArray) -> list[NDArray]:
         """For each token, the sum over the other tokens of its image, of its word, and of its group."""
-        return [(np.bincount(key, amounts)[key] - amounts).clip(0) for key in (self.image, self.word, self.group)]
+        sums = (np.bincount(key, amounts).astype(np.float32).take(key) for key in (self.image, self.word, self.group))
+        return [np.maximum(total - amounts, 0) for total in sums]
 
     def _weights(self, side: NDArray) -> list[NDArray]:
-        second = self._others(side)
-        first = [(whole - part).clip(0) for whole, part in zip(self.others, second, strict=True)]
+        second = self._others(side.astype(np.float32))
+        first = [np.maximum(whole - part, 0) for whole, part in zip(self.others, second, strict=True)]
         return [(n + self.alpha) * (n_v + self.beta) / (total + self.mass) for n, n_v, total in (first, second)]
 
     def gains(self, side: NDArray) -> NDArray:
@@ -103,12 +108,13 @@ def _likely_merges(tokens: Tokens, n_sources: int) -> NDArray:
 def _merge_losses(tokens: Tokens, pairs: NDArray, n_sources: int, shape: tuple[int, float, float]) -> NDArray:
     """What each pair of sources gains by being two."""
     by_source = np.split(
-        np.argsort(tokens.group, kind="stable"), np.bincount(tokens.group, minlength=n_sources).cumsum()
+        np.argsort(tokens.group.astype(np.int16), kind="stable"),
+        np.bincount(tokens.group, minlength=n_sources).cumsum(),
     )
     members = [by_source[source] for source in pairs.ravel()]
     pair, side = np.divmod(np.arange(pairs.size).repeat(list(map(len, members))), 2)
     together = tokens.where(np.concatenate(members))._replace(group=pair)
-    return Halves(together, len(pairs), *shape).gains(side.astype(float))
+    return Halves(together, len(pairs), *shape).gains(side)
 
 
 def _moves(gains: NDArray, pairs: NDArray, losses: NDArray) -> Iterator[tuple[int, int, int]]:
@@ -171,7 +177,8 @@ def repaired(
     new = topics
     if moves:
         splitting, new = np.flatnonzero(second_half[topics] >= 0), renamed[topics]
-        tokens = Tokens(*flatten(counts), topics).where(splitting)
+        image = lengths.cumsum().searchsorted(splitting, "right")
+        tokens = Tokens(image, counts.indices.repeat(counts.data)[splitting], topics[splitting])
         leaving = rng.random(len(splitting)) < Halves(tokens, n_sources, *shape).best_sides(rng)
         new[splitting[leaving]] = second_half[tokens.group[leaving]]
 
