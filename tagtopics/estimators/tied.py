@@ -77,6 +77,7 @@ class TiedLDA(Collects, Estimator, Transforms, Searches, Annotates):
     what the images' other tags do not explain: the cow, and not the grass that it stands on.
 
     An image's `theta_` or `transform` goes by its words alone, with every topic allowed, so `use_tags` has no effect.
+    The default read-out of `annotate`, `refine` and `search` does as well without these topics, and leaves them out.
 
     Args:
         n_topics: by default one for each tag, up to the 400 commonest, and the free one. With fewer, only the commonest
