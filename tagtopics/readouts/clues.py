@@ -142,7 +142,6 @@ class Clues:
         np.maximum.at(strongest, pair, shares)
         mean_share, mean_lift = (np.bincount(pair, each, len(tag)) / n_others.clip(1) for each in (shares, lifts))
         # An image with no other tag has only its looks to go by.
-        looks = self.looks[image, tag]
-        strongest, mean_share = (np.where(n_others, each, looks) for each in (strongest, mean_share))
-        lift = np.where(n_others, mean_lift * np.sqrt(n_others), _log_odds(looks) - _log_odds(frequency))
-        return [_log_odds(strongest), _log_odds(mean_share), lift]
+        by_looks = _log_odds(self.looks[image, tag], RESOLUTION)
+        shares_odds = [np.where(n_others, _log_odds(each), by_looks) for each in (strongest, mean_share)]
+        return [*shares_odds, np.where(n_others, mean_lift * np.sqrt(n_others), by_looks - _log_odds(frequency))]
