@@ -13,7 +13,8 @@ import numpy as np
 from jax import lax
 
 import tagtopics as tt
-from tagtopics.samplers import collapsed_gibbs, drawing
+from tagtopics.samplers import collapsed_gibbs
+from tagtopics.samplers.engine import drawing
 from tagtopics.validation import FAULTS, table, validate
 
 IMAGES, LENGTH, V, T, ALPHA, BETA = 1024, 200, 1000, 64, 0.2, 0.01

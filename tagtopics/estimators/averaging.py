@@ -39,7 +39,8 @@ def average_one_chain(definition: Definition, job: Job) -> Fitted:
             means = stage.notes.setdefault("means", {})
             for name, value in definition.estimates(draw, sampler.priors).items():
                 share = value / kept.sum()
-                means[name] = np.add(share, means.get(name, 0), out=share)
+                share += means.get(name, 0)  # in place, as it may be large
+                means[name] = share
         return state
 
     with counter("Training", job.n_sweeps) as advance:
