@@ -45,7 +45,7 @@ def scan(draw, lanes):
 
     start = count((jnp.zeros((IMAGES, T)), jnp.zeros((V, T)), jnp.zeros(T)), images, words, topics, 1)
     steps = [table.reshape(-1, lanes, LENGTH).swapaxes(1, 2).reshape(-1, lanes) for table in (images, words, topics)]
-    uniforms = 1 - rng.random((len(steps[0]), 2, lanes), np.float32)
+    uniforms = 1 - rng.random((len(steps[0]), drawing.n_uniforms(T), lanes), np.float32)
     run = jax.jit(lambda *inputs: lax.scan(step, *inputs))
     return lambda: jax.block_until_ready(run(start, (*steps, uniforms)))
 
@@ -78,7 +78,7 @@ def by_folding(weights, uniforms):
     return drawing.draw(lambda: weights, weights.shape[1], uniforms).astype(int)
 
 
-report("and a draw in two levels", scan(by_folding, 32))
+report("and a draw by folding", scan(by_folding, 32))
 
 # %% [markdown]
 # ## One native loop

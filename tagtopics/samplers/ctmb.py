@@ -137,15 +137,14 @@ class Sampler:
         )
         self.data = Data(self.words.data, self.tags.data if self.tags else None, *self.plan.place(fields))
 
-    def _spread_priors(self) -> tuple[tuple[NDArray, NDArray], tuple[NDArray, NDArray], dict]:
+    def _spread_priors(self) -> tuple[tuple[NDArray, NDArray | float], tuple[NDArray, float], dict]:
         """Each column's alpha and beta, for words and for tags; and the priors that `Tagging` holds."""
         p, n_topics = self.priors, self.n_topics
-        alphas, betas, tag_betas = (
-            np.full(self._columns, p.get(n, 1.0), float) for n in ("alpha", "beta_visual", "beta_tag")
-        )
-        alphas[n_topics:], betas[n_topics:] = p.get("gamma", 0), p.get("beta_background", 1)
+        is_topic = np.arange(self._columns) < n_topics
+        alphas = np.where(is_topic, p["alpha"], p.get("gamma", 0.0))
+        betas = np.where(is_topic, p["beta_visual"], p["beta_background"]) if self.background else p["beta_visual"]
         switch = {"alpha": np.float32(p["alpha"]), "gamma": np.float32(p.get("gamma", n_topics * p["alpha"]))}
-        return (alphas, betas), (0 * alphas, tag_betas), switch
+        return (alphas, betas), (0 * alphas, p.get("beta_tag", 1)), switch
 
     def check(self, state: object) -> None:
         """Every state that this sampler reaches is a valid one."""

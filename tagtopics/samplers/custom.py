@@ -178,8 +178,8 @@ class Sampler:
         self.data = Data(self.words.data, *on_cpu(fields))
         self._start = self._first_parameters(parameters)
 
-    def _spread_priors(self) -> tuple[NDArray, NDArray]:
-        return np.full(self.n_topics, self.priors.get("alpha", 1)), np.full(self.n_topics, self.priors["beta_visual"])
+    def _spread_priors(self) -> tuple[NDArray, float]:
+        return np.full(self.n_topics, self.priors.get("alpha", 1)), self.priors["beta_visual"]
 
     def _padded_links(self) -> Links:
         padded = np.pad(self.links + np.array([1, 1, 0]), ((0, bucket(len(self.links)) - len(self.links)), (0, 0)))

@@ -108,7 +108,7 @@ class Sampler:
 
         signs = adjacency(self.links, len(self.lengths))
         groups = unlinked_groups(self._tokens, signs, self.plan.batch(int(self._tokens.sum())).used)
-        self.words = Stream(words, np.full(n_topics, alpha), np.full(n_topics, beta), self.plan, fixed, groups)
+        self.words = Stream(words, np.full(n_topics, alpha), beta, self.plan, fixed, groups)
         self.labels, self.omega, self.eta, self.eta_scale = np.zeros(self.n_images), 1.0, np.zeros(n_topics), None
         (lengths,) = self.words.by_share(self.lengths)
         fields: tuple = (
@@ -221,5 +221,5 @@ class Sampler:
     def set_priors(self, priors: dict[str, float]) -> None:
         """Change `alpha`, or `beta_visual`."""
         self.priors = self.priors | priors
-        terms = self.words.terms(*(np.full(self.n_topics, self.priors[name]) for name in ("alpha", "beta_visual")))
+        terms = self.words.terms(np.full(self.n_topics, self.priors["alpha"]), self.priors["beta_visual"])
         self.data = self.data._replace(words=self.data.words._replace(terms=on_cpu(terms)))

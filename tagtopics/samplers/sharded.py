@@ -37,7 +37,7 @@ def _with_drawn_topics(key: Array, state: stream.State, data: stream.Data) -> tu
     log_gamma = jax.random.loggamma(key, counts + terms.beta[None], dtype=jnp.float32)
     log_gamma, rows = lax.all_gather(log_gamma, AXIS, tiled=True)[: len(own)], jnp.arange(len(own))[:, None]
     topics = jax.nn.softmax(log_gamma, axis=0, where=(rows > 0) & (rows <= terms.n_words))
-    fixed = terms._replace(beta=jnp.zeros_like(terms.beta), mass=jnp.ones_like(terms.mass))
+    fixed = terms._replace(beta=jnp.zeros(1, jnp.float32), mass=jnp.ones_like(terms.mass))
     return state._replace(word=[topics], total=[0 * state.total[0]]), data._replace(terms=[fixed])
 
 

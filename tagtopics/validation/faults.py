@@ -1,6 +1,6 @@
 """Planted faults, each one small change to our own sampler, to show that the checks can fail."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from typing import NamedTuple
 
@@ -30,7 +30,7 @@ class _Driver:
     """The batched driver with another key, or another idea of what a batch's tokens did not see of each other."""
 
     rekey: Callable[[Array], Array] = lambda key: key
-    unseen: Callable[..., Array] = batched.unseen
+    unseen: Callable[..., list[Array]] = batched.unseen
     LANES: int = batched.LANES
 
     def sweep(self, block: Block, key: Array, tokens: Tokens, terms: Terms, exact: Array) -> Block:
@@ -40,8 +40,8 @@ class _Driver:
 def _seeing(n_lanes: int) -> _Driver:
     """Its batch test takes in only the first lanes."""
 
-    def unseen(counts: Counts, terms: Terms, word: Array, topic: Array) -> Array:
-        return batched.unseen(counts, terms, word * (jnp.arange(len(word)) < n_lanes), topic)
+    def unseen(counts: Counts, terms: Terms, word: Array, topics: Sequence[Array]) -> list[Array]:
+        return batched.unseen(counts, terms, word * (jnp.arange(len(word)) < n_lanes), topics)
 
     return _Driver(unseen=unseen)
 
@@ -86,7 +86,7 @@ class _StillCounted(NamedTuple):
 FAULTS = {
     "Eq. 2 without the tag factor": Fault("ctmb", Builtin(conditional="paper")),
     "K beta for V beta": Fault(
-        "rtm", _terms(lambda terms: terms._replace(mass=terms.beta * jnp.count_nonzero(terms.alpha)))
+        "rtm", _terms(lambda terms: terms._replace(mass=terms.mass / terms.n_words * jnp.count_nonzero(terms.alpha)))
     ),
     "token not removed before its draw": Fault(
         "lda", _terms(lambda terms: terms._replace(factor=_StillCounted(terms.alpha[0])), plan=Plan(plain))

@@ -15,6 +15,7 @@ from tagtopics.samplers.engine import batched, chain, drawing, plain, schedule
 from tagtopics.samplers.engine.compiler import compiled
 from tagtopics.samplers.engine.conditional import Counts, Terms, Tokens
 from tagtopics.samplers.engine.plan import Plan
+from tagtopics.samplers.engine.uniforms import random_bits, uniform
 from tagtopics.samplers.factors.links import adjacency
 
 lengths = st.lists(st.integers(0, 9) | st.integers(0, 300), min_size=1, max_size=50).map(np.array)
@@ -86,16 +87,43 @@ def test_draws_follow_the_weights_through_every_fold(n_topics):
 @pytest.mark.parametrize("generator", ["philox4x32", "threefry2x32"])
 def test_a_steps_draws_are_uniform_and_independent(generator):
     """Each test's false-alarm rate is 0.001."""
-    keys = list(jax.random.split(jax.random.key(0, impl=generator)))
-    tokens = Tokens(np.zeros((1, 32)), None, None, None)
+    key, tokens = jax.random.key(0, impl=generator), Tokens(np.zeros((1, 32)), None, None, None)
 
     def of_step(step):
-        return jnp.stack(drawing.uniforms(keys, lambda: tokens.seeds(step))[:3])
+        return jnp.stack([uniform(key, tokens.seeds(step), place) for place in range(3)])
 
     draws = np.array(jax.lax.map(of_step, jnp.arange(4000, dtype="uint32")))
     assert stats.kstest(draws.ravel(), "uniform").pvalue > 0.001
     two_steps = np.corrcoef(draws.reshape(2000, -1).T)[np.triu_indices(192, 1)]
     assert np.abs(two_steps).max() * np.sqrt(2000) < stats.norm.isf(0.001 / 2 / len(two_steps))
+
+
+@pytest.mark.parametrize("flipped", ["seed", "the key's first word", "its second"])
+def test_any_bit_that_goes_into_a_draw_flips_each_bit_half_the_time(flipped):
+    """Each test's false-alarm rate is 0.001."""
+    inputs = np.random.default_rng(0).integers(1 << 32, size=(3, 2000), dtype=np.uint32)
+    row, bits = ["seed", "the key's first word", "its second"].index(flipped), np.uint32(1) << np.uint32(range(32))
+
+    @jax.jit
+    def drawn(inputs):
+        return jax.vmap(lambda one: random_bits(jax.random.wrap_key_data(one[1:]), one[:1], 0)[0], 1)(inputs)
+
+    changes = np.array([drawn(inputs) ^ drawn(inputs ^ (np.arange(3)[:, None] == row) * bit) for bit in bits])
+    flips = (changes[..., None] & bits > 0).sum(1)
+    assert np.abs(flips - 1000).max() < stats.binom(2000, 0.5).isf(0.001 / 2 / flips.size) - 1000
+
+
+@pytest.mark.parametrize("n_topics", [10, 130, 401, 1000])
+def test_a_sweep_draws_each_token_from_its_conditional(n_topics):
+    """One-word images with fixed topics, through the whole kernel. Each test's false-alarm rate is 0.001."""
+    rng, word = np.random.default_rng(0), np.arange(20_000) % 2
+    topics = rng.dirichlet([5, 5], n_topics)
+    words = sparse.csr_array(np.eye(2, dtype=np.int32)[word])
+    sampler = ctmb.Sampler(words, None, n_topics, 0.2, 0.01, plan=Plan(lanes=32), fixed=(topics, None))
+    states = chain.sweeps(sampler, sampler.init(rng), rng, [True] * 3)
+    cells = np.concatenate([sampler.latents(state)["word_topics"] * 2 + word for state in states])
+    expected = (topics / topics.sum(0) * len(cells) / 2).ravel()
+    assert stats.chisquare(np.bincount(cells, minlength=len(expected)), expected, ddof=1).pvalue > 0.001
 
 
 @settings(max_examples=25)
@@ -195,7 +223,7 @@ def test_the_batch_test_sees_every_lane():
     by_word = np.pad(rng.integers(4, size=(5, 3)), ((1, 0), (0, 13))).astype(np.int32)
     word, topic = rng.integers(1, 6, batched.LANES), rng.integers(3, size=batched.LANES)
     counts, terms = Counts(None, by_word, by_word.sum(0)), Terms(None, np.full(16, beta), np.full(16, mass), None, 5)
-    found = batched.unseen(jax.tree.map(jnp.asarray, counts), jax.tree.map(jnp.asarray, terms), word, topic)
+    (found,) = batched.unseen(*jax.tree.map(jnp.asarray, (counts, terms, word, [topic])))
     seen = by_word.copy()
     for v, t, ratio in zip(word, topic, found, strict=True):
         with_them, without = ((table[v, t] + beta) / (table[:, t].sum() + mass) for table in (seen, by_word))

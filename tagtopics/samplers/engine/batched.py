@@ -5,17 +5,17 @@ Metropolis-Hastings tests then make it exact. Each token is tested against its m
 evaluated for two topics and not all. Then the batch is tested for what its tokens did not see of each other.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from functools import partial
 from math import gcd
 
-import jax
 import jax.numpy as jnp
 from jax import Array, lax
 
 from . import drawing
 from .compiler import bump, cells, loop, one_kernel, put, row, stage, take, vectorised
 from .conditional import Block, Counts, Terms, Tokens, tallied, weight
+from .uniforms import uniform
 
 LANES = 32
 UNROLLED = 4  # lanes that are counted in one turn of a loop
@@ -28,40 +28,54 @@ def propose(
 
     A strong factor can want a word in a topic that has never held it. Slack lets that be proposed.
     """
-    scale, beta = stage(lambda: vectorised(terms.scale(counts), 5))(), terms.beta
+    width, scale = (
+        len(counts.total),
+        stage(lambda: terms.scale(counts._replace(total=vectorised(counts.total.astype(jnp.float32), 2))))(),
+    )
+    proposing = terms
     if (slack := terms.slack) is not None:
-        beta = stage(lambda: vectorised(terms.beta + slack / jnp.where(scale > 0, scale, 1), 5))()
+        slackened = stage(lambda: terms.beta + slack / vectorised(jnp.where(scale > 0, scale, 1), 2))()
+        proposing = terms._replace(beta=slackened)
 
     def weights() -> Array:
         n_t, n_vt = take(terms.image_table(counts), image), take(counts.word, word)
-        return weight(n_t, terms.alpha_of(image), n_vt, beta[None], scale[None])
+        if counts.fixed and slack is None:  # `n_vt` is then the word's probability
+            return weight(n_t, terms.alpha_of(image), n_vt, 0, 1)
+        return weight(n_t, terms.alpha_of(image), n_vt, proposing.beta[None], scale[None])
 
-    new = drawing.draw(weights, len(beta), draws)
-    if terms.slack is None:
+    new = drawing.draw(weights, width, draws)
+    if slack is None:
         return new, 0
 
     def true_over_proposed(topic: Array) -> Array:
         n_vt = cells(counts.word, word, topic)
-        return (n_vt + take(terms.beta, topic)) / (n_vt + take(beta, topic))
+        return (n_vt + terms.beta_of(topic)) / (n_vt + proposing.beta_of(topic))
 
     return new, jnp.log(true_over_proposed(new) / true_over_proposed(old))
 
 
 @stage
-def _earlier_twins(keys: Array) -> Array | int:
-    """For each lane, how many lanes before it hold the same key."""
-    lanes = jnp.arange(len(keys))
-    return sum(((keys == keys[lane]) & (lanes > lane)).astype(jnp.int32) for lane in range(len(keys)))
+def _earlier_twins(keys: Array) -> Array:
+    """For each lane, a bit for each lane before it that holds the same key."""
+    twins = jnp.zeros(len(keys), jnp.uint32)
+    for lane in range(len(keys)):
+        twins = jnp.where(keys == keys[lane], twins | jnp.uint32(1 << lane), twins)
+    return twins & ((1 << jnp.arange(len(keys), dtype=jnp.uint32)) - 1)
 
 
-def unseen(counts: Counts, terms: Terms, word: Array, topic: Array) -> Array:
-    """Each token's weight when the lanes before it are counted, over its weight when they are not."""
-    live, width = word > 0, len(counts.total)
-    same_word = _earlier_twins(word * width + topic)
-    same_topic = _earlier_twins(jnp.where(live, topic, width))
-    gain = 1 + same_word / (cells(counts.word, word, topic) + take(terms.beta, topic))
-    loss = 1 + same_topic / take(counts.total + terms.mass, topic)
-    return jnp.where(live, gain / loss, 1)
+def unseen(counts: Counts, terms: Terms, word: Array, topics: Sequence[Array]) -> list[Array]:
+    """For each of `topics`: each token's weight when the lanes before it are counted, over its weight when not."""
+    live, same_word = word > 0, _earlier_twins(word)
+
+    def ratios(topic: Array) -> Array:
+        same_topic = _earlier_twins(jnp.where(live, topic, len(counts.total)))
+        n_vt, beta = cells(counts.word, word, topic), stage(terms.beta_of)(topic)
+        total = stage(lambda: take(counts.total + terms.mass, topic))()
+        gain = 1 + lax.population_count(same_topic & same_word).astype(jnp.int32) / (n_vt + beta)
+        loss = 1 + lax.population_count(same_topic).astype(jnp.int32) / total
+        return jnp.where(live, gain / loss, 1)
+
+    return list(map(ratios, topics))
 
 
 def count_all(counts: Counts, image: Array, word: Array, topic: Array, sign: int) -> Counts:
@@ -86,33 +100,36 @@ def count_all(counts: Counts, image: Array, word: Array, topic: Array, sign: int
 
 
 def sweep(
-    block: Block, key: Array, tokens: Tokens, terms: Terms, exact: Array, unseen: Callable[..., Array] = unseen
+    block: Block, key: Array, tokens: Tokens, terms: Terms, exact: Array, unseen: Callable[..., list[Array]] = unseen
 ) -> Block:
     """Redraw every token once. Without `exact` the batch test is skipped, which is for warm-up only.
 
     `unseen` is a parameter so that validation can plant a fault in it.
     """
     factor = terms.factor
-    n_proposing = drawing.n_uniforms(len(terms.beta))
+    n_proposing = drawing.n_uniforms(len(terms.mass))
     n_draws = n_proposing + (factor is not None)
 
-    def step(all_keys: Array, index: Array, carry: tuple[Block, object]) -> tuple[Block, object]:
+    def draw(index: Array, place: int) -> Array:
+        return uniform(key, tokens.seeds(index), place)
+
+    def step(index: Array, carry: tuple[Block, object]) -> tuple[Block, object]:
         (counts, topics, tally), memo = carry
-        batch_key, *keys = all_keys
         image, word = row(tokens.image, index), row(tokens.word, index)
         old = stage(row)(topics, index)  # read now: a read fused past the write would copy the whole array
-        draws = drawing.uniforms(keys, lambda: tokens.seeds(index))
+        draws = [stage(partial(draw, index, place))() for place in range(n_draws)]
         counts = count_all(counts, image, word, old, -1)
         proposed, correction = propose(counts, terms, image, word, old, draws[:n_proposing])
 
         passed = proposed
         if factor is not None:
             log_ratio, memo = factor.log_ratio(memo, counts.image, image, old, proposed)
-            passed = jnp.where(jnp.log(draws[n_proposing]) <= log_ratio + correction, proposed, old)
+            passed = stage(lambda: jnp.where(jnp.log(draws[n_proposing]) <= log_ratio + correction, proposed, old))()
 
         def test_batch() -> Array:
-            log_ratio = jnp.log(unseen(counts, terms, word, passed) / unseen(counts, terms, word, old)).sum()
-            return jnp.where(jnp.log(drawing.two_uniforms(batch_key, index)[0]) <= log_ratio, passed, old)
+            after, before = unseen(counts, terms, word, (passed, old))
+            log_ratio = jnp.log(after / before).sum()
+            return jnp.where(jnp.log(draw(index, n_draws)[0]) <= log_ratio, passed, old)
 
         new = passed if counts.fixed else lax.cond(exact, test_batch, lambda: passed)
         if factor is not None:
@@ -121,13 +138,9 @@ def sweep(
             tally = tallied(tally, image > 0, passed == proposed, ((new == passed) | (image == 0)).all())
         return Block(count_all(counts, image, word, new, +1), put(topics, new, index), tally), memo
 
-    def group(keys: Array, index: Array, block: Block) -> Block:
+    def group(index: Array, block: Block) -> Block:
         start, stop = row(tokens.bounds, index), row(tokens.bounds, index + 1)
         memo = None if factor is None else factor.enter(block.counts.image, index, row(tokens.image, start))
-        return loop(start, stop, partial(step, keys), (block, memo))[0]
+        return loop(start, stop, step, (block, memo))[0]
 
-    def every_group(block: Block) -> Block:
-        keys = jax.random.split(key, 1 + -(-n_draws // 2))
-        return loop(0, tokens.n_groups, partial(group, keys), block)
-
-    return one_kernel(every_group, block)
+    return one_kernel(partial(loop, 0, tokens.n_groups, group), block)

@@ -29,6 +29,7 @@ OPTIONS: dict[str, Any] = {
 }
 NARROW_KERNELS = jax.__version_info__ < (0, 12)  # later versions cut a kernel up where it cannot be one
 UNSPLIT_CELLS = 1024  # lanes x topics. XLA splits an operation that reads over about 20 kB, and this makes 12
+SHORT_LOOP = 32  # turns. LLVM does not unroll a longer one
 LARGE_BODY = 9  # steps in a loop of 16 that LLVM does not unroll
 LIBRARY_CALLS = re.compile(
     r"= (sort|top_k|scatter\S*|fft|conv_general_dilated|\w*callback|debug_\w+"
@@ -126,7 +127,7 @@ def vectorised(rows: Array, n_reads: int) -> Array:
     LLVM unrolls a short loop with a small body, and then runs it one number at a time. Tests that never hold make the
     body large enough to stay a loop, which becomes a few vector instructions.
     """
-    for idle in range(n_reads, LARGE_BODY):
+    for idle in range(n_reads, LARGE_BODY if rows.shape[-1] <= SHORT_LOOP else 0):
         rows = jnp.where(rows == -idle, 0, rows)
     return rows
 
@@ -157,5 +158,8 @@ def take(array: Array, index: Array) -> Array:
 
 
 def cells(table: Array, rows: Array, columns: Array) -> Array:
-    """`table[rows, columns]` for indices that are known to be in range."""
-    return take(table.reshape(-1), rows * table.shape[1] + columns)
+    """`table[rows, columns]` for indices that are known to be in range.
+
+    Scattered cells are read one at a time. As a stage of their own, they leave the arithmetic on them in vectors.
+    """
+    return stage(lambda flat: take(flat, rows * table.shape[1] + columns))(table.reshape(-1))

@@ -9,11 +9,10 @@ from functools import partial
 from itertools import accumulate, count
 from math import prod
 
-import jax
 import jax.numpy as jnp
 from jax import Array, lax
 
-from .compiler import cells, stage, vectorised
+from .compiler import LARGE_BODY, cells, stage, vectorised
 
 WIDTH = 16  # topics in one vector
 MOST_ROWS = 15  # in a fold. XLA would write the weights of a taller grid to memory
@@ -42,70 +41,83 @@ def table_width(n_topics: int) -> int:
     return next(width for width in widths if WIDTH * prod(folds(width)) == width)
 
 
-def pick(weights: list[Array], uniform: Array) -> tuple[Array, Array]:
-    """An inverse-CDF draw from a short list, and its total. With `uniform` in (0, 1] no weight of 0 is picked."""
-    *sums, total = accumulate(weights)
-    picked = jnp.zeros(total.shape, jnp.uint32)
-    for place, so_far in enumerate(sums, 1):
-        picked = jnp.where(so_far < uniform * total, jnp.uint32(place), picked)
-    return picked, total
+def _with_place(total: Array, place: Array) -> Array:
+    """A total with a place in its last four bits, which are under two millionths of it.
 
-
-def fold(weights: Lazy, n_rows: int, uniform: Array) -> Array:
-    """Lanes x columns: each column's total, with the row that it drew in the last four bits.
-
-    XLA would compute the weights twice for two results. Those bits are under two millionths of the total.
+    XLA would compute the weights twice for two results.
     """
-    grid = jnp.reshape(found := weights(), (len(found), n_rows, -1))
-    drawn, total = pick([grid[:, r] for r in range(n_rows)], uniform[:, None])
-    total = vectorised(total, 3 * n_rows)
-    return lax.bitcast_convert_type(total, jnp.uint32) >> ROW_BITS << ROW_BITS | drawn
+    return lax.bitcast_convert_type(total, jnp.uint32) >> ROW_BITS << ROW_BITS | place
 
 
 def _totals(folded: Array) -> Array:
     return lax.bitcast_convert_type(folded >> ROW_BITS << ROW_BITS, jnp.float32)
 
 
+def _places(folded: Array) -> Array:
+    return folded % 2**ROW_BITS
+
+
+def pick(weights: list[Array], uniform: Array) -> tuple[Array, Array]:
+    """The total of a short list, and an inverse-CDF draw from it. With `uniform` in (0, 1] no weight of 0 is picked."""
+    *sums, total = accumulate(weights)
+    passed = ((so_far < uniform * total).astype(jnp.uint32) for so_far in sums)
+    return total, sum(passed, jnp.zeros(total.shape, jnp.uint32))
+
+
+def fold(weights: Lazy, width: int, n_rows: int, uniform: Array) -> Array:
+    """Lanes x columns: each column's total, with the row that it drew."""
+
+    @stage
+    def folded(zeros: Array) -> Array:
+        grid = weights().reshape(len(uniform), n_rows, -1)
+        total, drawn = pick([grid[:, r] for r in range(n_rows)], uniform[:, None])
+        return _with_place(total, drawn + vectorised(zeros, 3 * n_rows)[None])
+
+    # Idle tests cost nothing on these zeros, which are the same in every lane.
+    zeros = partial(jnp.zeros, width // n_rows, jnp.uint32)
+    return folded(stage(zeros)() if 3 * n_rows < LARGE_BODY else zeros())
+
+
+def _pick_column(folded: Array, first: Array, second: Array) -> Array:
+    """One of each lane's 16 columns: every four neighbours draw one of themselves, and then the four winners do.
+
+    The compiler can deal four neighbours out to four vectors, but would fetch sixteen one at a time.
+    """
+
+    @stage
+    def of_neighbours(fours: Array, uniform: Array) -> Array:
+        return _with_place(*pick([_totals(fours[:, c]) for c in range(4)], uniform))
+
+    @stage
+    def of_winners(fours: Array) -> Array:
+        _, winner = pick([_totals(fours[:, c]) for c in range(4)], second)
+        return 4 * winner + _places(lax.select_n(winner.astype(jnp.int32), *(fours[:, c] for c in range(4))))
+
+    for_each_four = stage(lambda: jnp.tile(vectorised(first, 1)[:, None], (1, 4)))()
+    return of_winners(of_neighbours(folded.reshape(-1, 4), for_each_four.reshape(-1)).reshape(-1, 4))
+
+
+@stage
 def _unfold(folded: Array, column: Array) -> Array:
     """From a column of a fold to the place, before that fold, of the weight that it drew."""
-    drawn = cells(folded, jnp.arange(len(column), dtype=jnp.uint32), column) % 2**ROW_BITS
-    return drawn * folded.shape[1] + column
+    return _places(cells(folded, jnp.arange(len(column), dtype=jnp.uint32), column)) * folded.shape[1] + column
 
 
 def n_uniforms(width: int) -> int:
     """How many a draw takes."""
-    return len(folds(width)) + 1
+    return len(folds(width)) + 2
 
 
 def draw(weights: Lazy, width: int, uniforms: Sequence[Array]) -> Array:
     """A topic for each lane, in proportion to `weights`, which are lanes x `width`."""
-    first, *others = uniforms
+    first, second, *for_folds = uniforms
+    if width == WIDTH:  # a fold of one row draws nothing
+        return _pick_column(fold(weights, width, 1, first), first, second)
     grids = []
-    for n_rows, uniform in zip(folds(width) or [1], others or [first], strict=True):
-        grids.append(stage(partial(fold, weights, n_rows, uniform))())
-        weights = partial(_totals, grids[-1])
-    place = stage(lambda: pick([_totals(grids[-1][:, c]) for c in range(WIDTH)], first)[0])()
-    for grid in reversed(grids if others else []):
-        place = stage(_unfold)(grid, place)
+    for n_rows, uniform in zip(folds(width), for_folds, strict=True):
+        grids.append(fold(weights, width, n_rows, uniform))
+        weights, width = partial(_totals, grids[-1]), width // n_rows
+    place = _pick_column(grids[-1], first, second)
+    for grid in reversed(grids):
+        place = _unfold(grid, place)
     return place
-
-
-def _in_unit_interval(bits: Array) -> Array:
-    """From 32 random bits to (0, 1]."""
-    return ((bits >> 8).astype(jnp.int32) + 1) * jnp.float32(2**-24)
-
-
-def two_uniforms(key: Array, seed: Array) -> Array:
-    """Two draws from (0, 1]. `fold_in` keeps two words of the generator's block, where `uniform` keeps one."""
-    return _in_unit_interval(jax.random.key_data(jax.random.fold_in(key, seed)))
-
-
-def uniforms(keys: Sequence[Array], seeds: Lazy) -> list[Array]:
-    """Two draws a lane for each key. A lane's follow from its seed alone."""
-
-    @stage
-    def two(key: Array) -> Array:
-        """As one complex number, since XLA would run the generator again for a second result."""
-        return jax.vmap(lambda seed: lax.complex(*two_uniforms(key, seed)))(seeds())
-
-    return [stage(part)(pair) for pair in map(two, keys) for part in (jnp.real, jnp.imag)]

@@ -82,7 +82,8 @@ class Sweep(NamedTuple):
 class Stream:
     """Converts between corpus order (image by image, words ascending) and the padded arrays that drivers use.
 
-    `alpha` and `beta` have one entry a topic. `fixed` (topics x words) replaces the collapsed word counts.
+    `alpha` has one entry a topic, and `beta` too unless they share one number.
+    `fixed` (topics x words) replaces the collapsed word counts.
     `groups` lists images that may share a step, if not all may.
     """
 
@@ -90,7 +91,7 @@ class Stream:
         self,
         counts: sparse.csr_array,
         alpha: NDArray,
-        beta: NDArray,
+        beta: NDArray | float,
         plan: Plan,
         fixed: NDArray | None = None,
         groups: list[list[int]] | None = None,
@@ -149,13 +150,14 @@ class Stream:
             return rng.integers(high, size=self.n_tokens, dtype=dtype)
         return seeds.integers(rng, self._seeds, high).astype(dtype)
 
-    def terms(self, alpha: NDArray, beta: NDArray) -> list[Terms]:
+    def terms(self, alpha: NDArray, beta: NDArray | float) -> list[Terms]:
         """For each part of the vocabulary."""
         ones = np.ones(self.n_topics)
 
         def part(n_words: int) -> Terms:
-            prior, mass = (beta, n_words * beta) if self.fixed is None else (0 * ones, ones)
-            columns: tuple = self.pad(alpha), self.pad(prior, 1), self.pad(mass, 1), self.pad(ones), np.int32(n_words)
+            prior, mass = (beta, n_words * beta * ones) if self.fixed is None else (0, ones)
+            betas = self.pad(prior, 1) if isinstance(prior, np.ndarray) else np.float32([prior])
+            columns: tuple = self.pad(alpha), betas, self.pad(mass, 1), self.pad(ones), np.int32(n_words)
             return Terms(*columns)
 
         return [part(len(range(first, self.n_words, self.threads))) for first in range(self.threads)]

@@ -30,17 +30,12 @@ class Tagging(NamedTuple):
     n_tags: Array  # by image: M
     tag_counts: Array | None = None  # images x topics: m_t
 
-    def log_factor(self, image_counts: Array, image: Array, old: Array, topics: tuple[Array, ...]) -> list[Array]:
-        """For each of `topics`. The look-ups are one stage, which leaves the arithmetic free to be vectorised."""
-
-        @stage
-        def look_up() -> tuple:
-            n1 = jnp.maximum(take(self.n_words, image) - 1 - cells(image_counts, image, self.n_topics), 0)
-            n = [cells(image_counts, image, topic) for topic in (old, *topics)]
-            m = [0 * n1 if self.tag_counts is None else cells(self.tag_counts, image, t) for t in (old, *topics)]
-            return n1, take(self.n_tags, image), n, m
-
-        n1, n_tags, (n_old, *n), (m_old, *m) = look_up()
+    def log_factor(self, image_counts: Array, image: Array, old: Array, new: Array) -> tuple[Array, Array]:
+        """With the word in its old topic, and in its new one."""
+        n_words, n_tags = (stage(take)(table, image) for table in (self.n_words, self.n_tags))
+        n1 = jnp.maximum(n_words - 1 - cells(image_counts, image, self.n_topics), 0)
+        n_old, n_new = (cells(image_counts, image, topic) for topic in (old, new))
+        m_old, m_new = (0 * n1 if self.tag_counts is None else cells(self.tag_counts, image, t) for t in (old, new))
 
         def one(topic: Array, n_t: Array, m_t: Array) -> Array:
             # log C leaves out sum_s m_s log(n_s / N1) over the topics that keep a word, which no choice changes.
@@ -53,13 +48,13 @@ class Tagging(NamedTuple):
             rescued = jnp.where(n_t == 0, m_t, 0)
             return jnp.where(rescued < stranded, -jnp.inf, jnp.where(foreground, to_topic, to_background))
 
-        return list(map(one, topics, n, m))
+        return one(old, n_old, m_old), one(new, n_new, m_new)
 
     def enter(self, image_counts: Array, group: Array, image: Array) -> None:
         return None
 
     def log_ratio(self, memo: None, image_counts: Array, image: Array, old: Array, new: Array) -> tuple[Array, None]:
-        after, before = self.log_factor(image_counts, image, old, (new, old))
+        before, after = self.log_factor(image_counts, image, old, new)
         return after - before, None
 
     def leave(self, memo: None, moved: Array) -> None:
