@@ -15,7 +15,8 @@ if TYPE_CHECKING:
 
 TRACE_EVERY = 10  # sweeps between entries of `log_joint_`
 KEEP_EVERY = 4  # exact sweeps between the states that are averaged
-LONG_FIT, LARGE_TABLES = 200, 10**5  # sweeps, and cells. Past both, those gaps grow, as reading tables is slow
+LONG_FIT = 200  # sweeps. Past this those gaps grow, as reading tables is slow
+LARGE_TABLES = 10**5  # cells. With fewer, a fit may be ten times as long before they do
 
 
 def average_one_chain(definition: Definition, job: Job) -> Fitted:
@@ -24,7 +25,7 @@ def average_one_chain(definition: Definition, job: Job) -> Fitted:
     rng.bit_generator.state = gather(rng.bit_generator.state)[0]  # processes without a seed take the first one's
     exact, to_go = exact_flags(job.n_sweeps, job.n_warmup), np.arange(job.n_sweeps)[::-1]
     is_large = sampler.n_topics * sampler.counts.shape[1] > LARGE_TABLES
-    stretch = -(-job.n_sweeps // LONG_FIT) if is_large else 1
+    stretch = -(-job.n_sweeps // (LONG_FIT if is_large else 10 * LONG_FIT))
     kept, traced = exact & (to_go % (KEEP_EVERY * stretch) == 0), to_go % (TRACE_EVERY * stretch) == 0
 
     def observe(sweep: int, state: "State") -> "State":

@@ -181,7 +181,7 @@ class Estimator(ReadsTopics, Studies):
         corpus = self._checked(self._training_corpus(X, y))
         if not corpus.lengths.any():
             raise InputError("No image has any visual words, so there is nothing to learn from.")
-        plan = self.engine.training_plan(corpus, self.n_topics or 1)
+        plan = self.engine.training_plan(corpus, self._n_topics(corpus))
         gather, settings = Team(plan.devices).values, self._saved_settings() | {"model": self.name}
         corpus = sharing.agree(corpus, settings, bool(checkpoint), gather)
         layout = {"n_jobs": [plan.threads, plan.lanes, len(plan.devices)]}
@@ -282,11 +282,9 @@ class Estimator(ReadsTopics, Studies):
 
     def _checked(self, corpus: Corpus) -> Corpus:
         self.check_settings()
-        rows = max(len(corpus), corpus.n_words, len(corpus.tag_vocabulary))
-        if rows * max(self.n_topics, 16) > MAX_CELLS:
-            raise InputError(
-                f"{self.n_topics} topics x {rows:,} images, words or tags is past the limit of {MAX_CELLS:,}."
-            )
+        rows, n_topics = max(len(corpus), corpus.n_words, len(corpus.tag_vocabulary)), self._n_topics(corpus)
+        if rows * max(n_topics, 16) > MAX_CELLS:
+            raise InputError(f"{n_topics} topics x {rows:,} images, words or tags is past the limit of {MAX_CELLS:,}.")
         return corpus
 
     def _replace_fit(self, corpus: Corpus, fitted: Fitted) -> None:
@@ -314,6 +312,9 @@ class Estimator(ReadsTopics, Studies):
     @abstractmethod
     def _table(self, top: int) -> Columns:
         """The table in `summary`."""
+
+    def _n_topics(self, corpus: Corpus) -> int:
+        return self.n_topics
 
     def _facts(self) -> list[str]:
         return []

@@ -12,8 +12,8 @@ from ..parallel import n_threads
 if TYPE_CHECKING:
     from ..samplers.engine.plan import Driver, Plan
 
-BLOCK_TOKENS = 20_000  # with fewer in a thread's turn, it would spend its time being woken
-DOUBLING_TOPICS = 150  # with this many, a token takes twice as long as with one
+BLOCK_TOKENS = 38_000  # with fewer in a thread's turn, it would spend its time being woken
+DOUBLING_TOPICS = 100  # with this many, a token takes twice as long as with one
 CPU_DRIVERS = ("auto", "batched", "plain")
 ALL_DRIVERS = (*CPU_DRIVERS, "wide", "sharded")
 

@@ -127,9 +127,6 @@ class TiedLDA(Collects, Estimator, Transforms, Searches, Annotates):
         n_used = len(np.unique(corpus.tag_counts().indices))
         return min(n_used, MOST_TIED) + 1 if self.n_topics is None else self.n_topics
 
-    def _checked(self, corpus: Corpus) -> Corpus:
-        return Estimator._checked(replace(self, n_topics=self._n_topics(corpus)), corpus)
-
     def _define(self, corpus: Corpus) -> Tied:
         given, n_topics = corpus.tag_counts().sign(), self._n_topics(corpus)
         tag_of_topic = tie_topics(given.sum(0), n_topics)

@@ -19,7 +19,7 @@ if TYPE_CHECKING:
 
 FLAT = {"alpha": 2.0, "beta_visual": 0.3, "gamma": 8.0}  # where annealing starts
 ANNEALED = 0.8  # of the warm-up
-EVERY = 5  # sweeps between changes of the priors
+EVERY, MOST_CHANGES = 5, 100  # sweeps between changes of the priors, unless that would make more than this many
 REPAIRS = 0.55, 0.8, 0.25, 0.4, 0.7, 0.9  # when they are tried, as shares of the warm-up; the most useful first
 SWEEPS_A_REPAIR = 25  # on a large corpus one costs as much as ten sweeps, so a short warm-up makes fewer
 LEAST_SWEEPS = 40  # a shorter warm-up would not recover from either
@@ -56,7 +56,9 @@ class Warmup:
 
     def sampler_for(self, sweep: int) -> "Sampler":
         """The sampler with that sweep's priors. It is a copy, as other chains may be using the original."""
-        step, n_steps = sweep // EVERY, int(ANNEALED * self.n_sweeps) // EVERY
+        n_annealed = int(ANNEALED * self.n_sweeps)
+        every = max(EVERY, n_annealed // MOST_CHANGES)
+        step, n_steps = sweep // every, n_annealed // every
         if self._is_plain or not self.anneal or step >= n_steps:
             return self.sampler
         if step not in self._annealed:

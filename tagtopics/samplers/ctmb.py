@@ -49,14 +49,18 @@ class State(NamedTuple):
         return jnp.float32(1)
 
 
-@jax.jit
 def word_extras(state: State, data: Data) -> list[stream.Extras]:
     if data.tagging is None:
         return [{} for _ in data.tag_rows]
     if state.tags is None:
         return [{"factor": tagging} for tagging in data.tagging]
-    tables = (state.tags.image[0][rows] * data.heard for rows in data.tag_rows)
+    tables = _tags_by_share(state.tags.image[0], data.tag_rows, data.heard)
     return [{"factor": tagging._replace(tag_counts=m)} for tagging, m in zip(data.tagging, tables, strict=True)]
+
+
+@jax.jit
+def _tags_by_share(by_image: Array, tag_rows: list[Array], heard: Array) -> list[Array]:
+    return [by_image[rows] * heard for rows in tag_rows]
 
 
 @jax.jit

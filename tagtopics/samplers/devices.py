@@ -9,13 +9,17 @@ from jaxlib.xla_client import make_cpu_client
 Tree = TypeVar("Tree")
 
 
-def on_cpu(tree: Tree) -> Tree:
-    """Copy arrays to the CPU device, which is what the kernels are shaped for."""
+def cpu() -> jax.Device:
+    """The CPU device, which is what the kernels are shaped for."""
     try:
-        device = jax.local_devices(backend="cpu")[0]
+        return jax.local_devices(backend="cpu")[0]
     except RuntimeError:  # JAX_PLATFORMS names only an accelerator
-        device = _own_cpu()
-    return jax.device_put(tree, device, may_alias=False)
+        return _own_cpu()
+
+
+def on_cpu(tree: Tree) -> Tree:
+    """Copy arrays to that device."""
+    return jax.device_put(tree, cpu(), may_alias=False)
 
 
 @cache

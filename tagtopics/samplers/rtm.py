@@ -52,12 +52,15 @@ def _padded(eta: Array, like: Array) -> Array:
 
 
 def word_extras(state: State, data: Data) -> list[stream.Extras]:
+    if data.supervision.labels is None:
+        return [{"factor": data.supervision.links and data.supervision, "slack": data.slack}]
     return [{"factor": data.supervision._replace(eta=_padded(state.eta, data.supervision.eta)), "slack": data.slack}]
 
 
 @jax.jit
 def _redraw_eta(key: Array, state: State, data: Data) -> Move:
     assert data.eta_scale is not None
+    assert data.supervision.labels is not None
     zbar = state.words.image[0][:, : len(state.eta)] / jnp.maximum(data.supervision.lengths, 1)[:, None]
     labels = data.supervision.labels[:, 0]
     return logistic.step(jax.random.fold_in(key, 1 << 30), state.eta, zbar, labels, data.eta_scale)
@@ -113,7 +116,7 @@ class Sampler:
         (lengths,) = self.words.by_share(self.lengths)
         fields: tuple = (
             lengths,
-            np.zeros((len(lengths), 1), np.float32),
+            None,
             lay_out(signs, groups, self.words.lanes) if len(self.links) else None,
             self.words.pad(self.eta)[:, None],
         )
@@ -131,7 +134,7 @@ class Sampler:
 
         For several categories, `labels` has a column for each, and `eta` a row, which is not drawn.
         """
-        other = copy(self)
+        other, has_labels = copy(self), labels is not None or eta_scale is not None
         labels = np.zeros(self.n_images) if labels is None else labels
         other.labels = (labels.T * (self.lengths[: self.n_images] > 0)).T
         other.omega, other.eta = omega, np.zeros((*labels.shape[1:], self.n_topics)) if eta is None else eta
@@ -139,7 +142,7 @@ class Sampler:
         columns = other.labels.reshape(self.n_images, -1).astype(np.float32)
         (rows,) = self.words.by_share(np.pad(columns, ((0, len(self.frozen)), (0, 0))))
         numbers = omega, eta_scale, SLACK / self.words.n_words
-        arrays: list = [rows, *(None if x is None else np.float32(x) for x in numbers)]
+        arrays: list = [rows if has_labels else None, *(None if x is None else np.float32(x) for x in numbers)]
         signs, weight, scale, slack = on_cpu(arrays)
         links = self._links._replace(omega=weight) if self._links and omega else None
         supervision = self.data.supervision._replace(labels=signs, links=links)

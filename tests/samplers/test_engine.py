@@ -1,4 +1,5 @@
 import re
+import sys
 from itertools import product
 
 import jax
@@ -7,9 +8,11 @@ import numpy as np
 import pytest
 from hypothesis import example, given, settings
 from hypothesis import strategies as st
+from jax.experimental.serialize_executable import serialize
 from scipy import sparse, stats
 
 from tagtopics.estimators.unseen import FEW_LANES
+from tagtopics.models import rtm_log_joint
 from tagtopics.samplers import ctmb, rtm
 from tagtopics.samplers.engine import batched, chain, drawing, plain, schedule
 from tagtopics.samplers.engine.compiler import compiled
@@ -137,6 +140,8 @@ def test_a_sweep_draws_each_token_from_its_conditional(n_topics):
 )
 @example([1], 1, 1, 1e-8, 1e-8, "ctmb")
 @example([3, 50_000, 0, 2], 40, 15, 1e-8, 1e-8, "ctmb")
+@example([2**15, 2**15 - 1], 1, 1, 0.1, 0.1, "rtm")  # the most that 16 bits hold in one cell
+@example([2**15, 2**15], 1, 1, 0.1, 0.1, "rtm")
 @example([3, 40_000, 0, 2], 40, 15, 1e8, 1e-8, "rtm")
 def test_counts_always_add_up(lengths, n_words, n_topics, alpha, beta, family):
     rng = np.random.default_rng(0)
@@ -156,6 +161,8 @@ def test_counts_always_add_up(lengths, n_words, n_topics, alpha, beta, family):
     for tables, expected in zip(state.words[1:4], rebuilt.words[1:4], strict=True):
         np.testing.assert_array_equal(tables, expected)
     np.testing.assert_array_equal(draw["image_topic_counts"].sum(1) + draw.get("image_background_counts", 0), lengths)
+    by_word = draw["topic_word_counts"].sum(0) + draw.get("background_word_counts", 0)
+    np.testing.assert_array_equal(by_word, words.sum(0))
 
 
 def test_threads_give_what_their_jobs_give_in_turn():
@@ -188,6 +195,15 @@ def test_no_table_is_copied(family):
         assert not copied & {",".join(map(str, table.shape)) for table in (counts.image, counts.word, topics)}
 
 
+@pytest.mark.skipif(sys.platform != "linux", reason="It counts Linux's object files.")
+@pytest.mark.parametrize("family", ["lda", "ctmb", "rtm", "query"])
+def test_a_sweep_is_one_native_function(family):
+    """In pieces it is as right, and several times slower."""
+    for job in kernel_calls(example_sampler(family)):
+        program, *_ = serialize(compiled(batched.sweep).lower(*job).compile())
+        assert program.count(b"\x7fELF") == 1
+
+
 def test_a_slightly_larger_corpus_needs_no_new_compilation():
     shapes = [jax.tree.map(jnp.shape, kernel_calls(example_sampler("ctmb", n))) for n in (180, 200)]
     assert shapes[0] == shapes[1]
@@ -200,6 +216,34 @@ def test_links_start_possible_among_very_short_images():
     zbar = sampler.read(sampler.init(rng))["image_topic_counts"] / 6
     s = np.minimum(zbar[links[:, 0]], zbar[links[:, 1]]).sum(1)
     assert (np.where(links[:, 2] > 0, s, 1 - s) > 1e-9).all()
+
+
+def test_a_hubs_factor_takes_in_every_link():
+    """Its 159 links fill ten chunks, and three runs of them."""
+    rng, n_images = np.random.default_rng(0), 160
+    links = np.column_stack([np.zeros(159, int), np.arange(1, n_images), rng.choice([-1, 1], 159)])
+    sampler = rtm.Sampler(random_counts(rng, rng.integers(20, 40, n_images), 9), links, 5, 0.2, 0.1).given(omega=3)
+    state, places = sampler.init(rng), sampler.words.places()
+    step, lane, tokens, factor = (
+        places.step[0],
+        places.lane[0],
+        sampler.words.data.tokens[0][0],
+        sampler.data.supervision,
+    )
+    image, old, counts = tokens.image[step], state.words.topics[0][0][step], state.words.image[0]
+
+    @jax.jit
+    def log_ratios():
+        memo = factor.enter(counts, jnp.sum(tokens.bounds[1:] <= step, dtype=jnp.uint32), image)
+        return factor.log_ratio(memo, counts.at[image, old].add(-1), image, old, (old + 1) % 5)[0]
+
+    def log_factor(topics):
+        draw, given = sampler.read(sampler.state(topics)), {"labels": np.zeros(n_images), "links": links}
+        return np.subtract(*(rtm_log_joint(draw, alpha=0.2, beta=0.1, omega=omega, **given) for omega in (3, 0)))
+
+    before = sampler.latents(state)["word_topics"]
+    after = np.r_[(before[0] + 1) % 5, before[1:]]
+    assert log_ratios()[lane] == pytest.approx(log_factor(after) - log_factor(before), abs=1e-3)
 
 
 @pytest.mark.parametrize("driver", [batched, plain])

@@ -58,8 +58,8 @@ def propose(
 def _earlier_twins(keys: Array) -> Array:
     """For each lane, a bit for each lane before it that holds the same key."""
     twins = jnp.zeros(len(keys), jnp.uint32)
-    for lane in range(len(keys)):
-        twins = jnp.where(keys == keys[lane], twins | jnp.uint32(1 << lane), twins)
+    for lane in reversed(range(len(keys))):
+        twins = 2 * twins + (keys == keys[lane])
     return twins & ((1 << jnp.arange(len(keys), dtype=jnp.uint32)) - 1)
 
 
@@ -126,6 +126,7 @@ def sweep(
             log_ratio, memo = factor.log_ratio(memo, counts.image, image, old, proposed)
             passed = stage(lambda: jnp.where(jnp.log(draws[n_proposing]) <= log_ratio + correction, proposed, old))()
 
+        @stage  # for the reason that `loop` gives
         def test_batch() -> Array:
             after, before = unseen(counts, terms, word, (passed, old))
             log_ratio = jnp.log(after / before).sum()

@@ -2,15 +2,17 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from functools import cache
+from functools import cache, partial
 from typing import Any, Protocol, TypeAlias
 
 import jax
 import numpy as np
 from jax import Array, lax
+from jax.sharding import SingleDeviceSharding
 from numpy.typing import NDArray
 from scipy import sparse
 
+from ..devices import cpu
 from .compiler import compiled
 from .plan import Plan
 from .stream import Sweep
@@ -73,9 +75,15 @@ class Sampler(Protocol):
 
 
 def new_key(rng: np.random.Generator, plan: Plan) -> Array:
-    # Philox costs a third of JAX's default generator, but JAX 0.10 cannot lower it under `shard_map`.
+    # Philox compiles sooner than JAX's default generator, but JAX 0.10 cannot lower it under `shard_map`.
     bits: Any = rng.integers(1 << 32, size=2, dtype=np.uint32)
-    return jax.random.wrap_key_data(plan.place(bits), impl="threefry2x32" if plan.devices else "philox4x32")
+    return jax.random.wrap_key_data(bits, impl="threefry2x32") if plan.devices else _key_on_cpu()(bits)
+
+
+@cache
+def _key_on_cpu() -> Callable[[NDArray], Array]:
+    """Compiled, since copying and wrapping the bits one after the other takes as long as a small sweep."""
+    return jax.jit(partial(jax.random.wrap_key_data, impl="philox4x32"), out_shardings=SingleDeviceSharding(cpu()))
 
 
 @cache
@@ -92,11 +100,12 @@ def _on_threads(kernel: Callable, jobs: Sequence[tuple]) -> list:
 def sweep(sampler: Sampler, state: State, rng: np.random.Generator, exact: bool) -> State:
     """The next state, on the plan's threads. It overwrites this one.
 
-    A quick sweep may still be running when this returns, so that Python prepares the next one meanwhile.
+    A quick sweep may still be running when this returns, so that Python prepares the next one meanwhile. So may one on
+    several threads, since the next will wait for its totals.
     """
     state = sampler.step(new_key(rng, sampler.plan), state, sampler.data, sampler.plan.driver.sweep, exact, _on_threads)
     is_quick = sampler.counts.nnz < QUICK_CELLS and not sampler.plan.devices
-    return state if is_quick else jax.block_until_ready(state)
+    return state if is_quick or len(state.words.image) > 1 else jax.block_until_ready(state)
 
 
 def sweeps(sampler: Sampler, state: State, rng: np.random.Generator, exact: Sequence[bool]) -> Iterator[State]:

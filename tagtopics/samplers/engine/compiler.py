@@ -146,10 +146,10 @@ def put(array: Array, value: Array, *index: Index) -> Array:
 
 
 def bump(array: Array, amount: Array, *index: Index) -> Array:
-    """`array.at[index].add(amount)` for scalar indices."""
+    """`array.at[index].add(amount)` for scalar indices. Made of `row` and `put`, it would reshape, and run slower."""
     start = [jnp.uint32(i) for i in index]
     cell = lax.dynamic_slice(array, start, (1,) * array.ndim, allow_negative_indices=False)
-    return lax.dynamic_update_slice(array, cell + amount, start, allow_negative_indices=False)
+    return lax.dynamic_update_slice(array, cell + amount.astype(cell.dtype), start, allow_negative_indices=False)
 
 
 def take(array: Array, index: Array) -> Array:

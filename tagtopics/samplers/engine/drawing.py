@@ -69,13 +69,13 @@ def fold(weights: Lazy, width: int, n_rows: int, uniform: Array) -> Array:
 
     @stage
     def folded(zeros: Array) -> Array:
-        grid = weights().reshape(len(uniform), n_rows, -1)
-        total, drawn = pick([grid[:, r] for r in range(n_rows)], uniform[:, None])
-        return _with_place(total, drawn + vectorised(zeros, 3 * n_rows)[None])
+        grids = weights().reshape(len(uniform), -1, n_rows, WIDTH)
+        total, drawn = pick([grids[:, :, r] for r in range(n_rows)], uniform[:, None, None])
+        return _with_place(total, drawn + vectorised(zeros, 3 * n_rows)[None, None])
 
     # Idle tests cost nothing on these zeros, which are the same in every lane.
-    zeros = partial(jnp.zeros, width // n_rows, jnp.uint32)
-    return folded(stage(zeros)() if 3 * n_rows < LARGE_BODY else zeros())
+    zeros = partial(jnp.zeros, WIDTH, jnp.uint32)
+    return folded(stage(zeros)() if 3 * n_rows < LARGE_BODY else zeros()).reshape(len(uniform), -1)
 
 
 def _pick_column(folded: Array, first: Array, second: Array) -> Array:
@@ -98,9 +98,10 @@ def _pick_column(folded: Array, first: Array, second: Array) -> Array:
 
 
 @stage
-def _unfold(folded: Array, column: Array) -> Array:
+def _unfold(folded: Array, column: Array, n_rows: Array) -> Array:
     """From a column of a fold to the place, before that fold, of the weight that it drew."""
-    return _places(cells(folded, jnp.arange(len(column), dtype=jnp.uint32), column)) * folded.shape[1] + column
+    drawn = _places(cells(folded, jnp.arange(len(column), dtype=jnp.uint32), column))
+    return (column // WIDTH * n_rows + drawn) * WIDTH + column % WIDTH
 
 
 def n_uniforms(width: int) -> int:
@@ -116,8 +117,8 @@ def draw(weights: Lazy, width: int, uniforms: Sequence[Array]) -> Array:
     grids = []
     for n_rows, uniform in zip(folds(width), for_folds, strict=True):
         grids.append(fold(weights, width, n_rows, uniform))
-        weights, width = partial(_totals, grids[-1]), width // n_rows
+        weights = partial(_totals, grids[-1])
     place = _pick_column(grids[-1], first, second)
-    for grid in reversed(grids):
-        place = _unfold(grid, place)
+    for grid, n_rows in zip(grids[::-1], folds(width)[::-1], strict=True):
+        place = _unfold(grid, place, jnp.uint32(n_rows))
     return place

@@ -34,6 +34,11 @@ def inline(kernel: Callable, jobs: Sequence[tuple]) -> list:
     return [kernel(*job) for job in jobs]
 
 
+def _widened(table: Array | NDArray) -> np.dtype:
+    """The type in which a table is handed out: 32-bit integers, or its own floats."""
+    return jnp.promote_types(table.dtype, jnp.int32)
+
+
 class Data(NamedTuple):
     tokens: list[list[Tokens]]  # by share of the images, then part of the vocabulary
     terms: list[Terms]  # by part
@@ -105,6 +110,8 @@ class Stream:
         self._plan = plan
         self._seeds = seeds.token_seeds(counts) if plan.apart and fixed is not None and groups is None else None
         self.image_rows, self.word_rows = (bucket(1 - (-size // self.threads), 128) for size in counts.shape)
+        # With many topics a sweep waits on memory, so narrower counts are quicker. Devices add theirs up, in 32 bits.
+        self._word_type = np.int32 if plan.devices or counts.sum(0).max(initial=0) >= 2**16 else np.uint16
 
         image = np.repeat(np.arange(self.n_images, dtype=np.int32), np.diff(counts.indptr))
         first = np.cumsum(counts.data, dtype=np.int32) - counts.data
@@ -195,7 +202,9 @@ class Stream:
         image, word = (table.reshape(self.threads, -1, self.width) for table in (image, word))
         image[:, 0] = word[:, 0] = 0
         total = word.sum(1, dtype=np.int32)
-        if self.fixed is not None:
+        if self.fixed is None:
+            word = word.astype(self._word_type, copy=False)
+        else:
             word, total = np.zeros(word.shape, np.float32), 0 * total
             word[0, 1 : 1 + self.n_words, : self.n_topics] = self.fixed.T
         return State(placed, list(image), list(word), list(total))
@@ -211,7 +220,7 @@ class Stream:
 
     def _joined(self, tables: Sequence, size: int) -> NDArray:
         parts = [np.asarray(table)[..., 1:, : self.n_topics] for table in tables]
-        joined = np.empty((*parts[0].shape[:-2], size, parts[0].shape[-1]), parts[0].dtype)
+        joined = np.empty((*parts[0].shape[:-2], size, parts[0].shape[-1]), _widened(parts[0]))
         for index, part in enumerate(parts):
             joined[..., index :: self.threads, :] = part[..., : len(range(index, size, self.threads)), :]
         return joined
@@ -221,7 +230,7 @@ class Stream:
         places = self.places()
         topics = state.topics[0][0][places.step, places.lane].astype(jnp.int32)
         by_image, by_word = state.image[0][1 : 1 + self.n_images], state.word[0][1 : 1 + self.n_words]
-        return topics, by_image[:, : self.n_topics], by_word[:, : self.n_topics].T
+        return topics, by_image[:, : self.n_topics], by_word[:, : self.n_topics].T.astype(_widened(by_word))
 
     # These three also read the stacked states that `lax.scan` returns.
 

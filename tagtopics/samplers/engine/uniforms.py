@@ -1,6 +1,6 @@
-"""The fast driver's random numbers. Each is a hash of the sweep's key, its token's seed and its place among that token's.
+"""The fast driver's random numbers: each is a hash of the sweep's key, its token's seed, and which draw it is.
 
-JAX's generators work in the same way, but took a fifth of a sweep and of its compilation. The key is still theirs.
+JAX's generators work in the same way, but take a fifth of a sweep with few topics. The key is still theirs.
 """
 
 import jax
@@ -13,7 +13,7 @@ LAST_SHIFT = 14
 
 
 def _scrambled(bits: Array) -> Array:
-    """Wellons's public-domain triple32: one-to-one, and each bit that goes in flips each that comes out half the time."""
+    """Wellons's public-domain triple32. It is one-to-one, and any bit in flips each bit out half the time."""
     for shift, multiplier in ROUNDS:
         bits = (bits ^ bits >> shift) * jnp.uint32(multiplier)
     return bits ^ bits >> LAST_SHIFT

@@ -139,7 +139,7 @@ class Custom:
             now = lax.cond(
                 (image == memo.image).all(),
                 lambda: memo.images.now(memo.moved),
-                lambda: self.of_images(self.counts(image_counts, image, old), image),  # a lane has a new image
+                stage(lambda: self.of_images(self.counts(image_counts, image, old), image)),  # a lane has a new image
             )
             proposed = stage(self.of_images)(stage(self.counts)(image_counts, image, new), image)
             total, memo = _log_ratio(proposed, now), memo._replace(image=image, images=Values(now, proposed))

@@ -10,39 +10,49 @@ from .links import Links
 from .links import Memo as LinkMemo
 
 
-class Memo(NamedTuple):
+class LabelMemo(NamedTuple):
     slope: Array  # lanes x categories: y / N
     score: Array  # likewise: eta . n, with the lane's token
     change: Array  # likewise: what the last step proposed to add to it
+
+
+class Memo(NamedTuple):
+    labels: LabelMemo | None
     links: LinkMemo | None
 
 
 class Supervision(NamedTuple):
-    """The factor that comes from an image's labels and links."""
+    """The factor that comes from an image's labels and links. A chain that lacks either spends no time on it."""
 
     lengths: Array  # by image: N
-    labels: Array  # images x categories: y, or 0 if it is unlabelled
+    labels: Array | None  # images x categories: y, or 0 if it is unlabelled
     links: Links | None
     eta: Array  # topics x categories: the weights of the labels
 
     def enter(self, image_counts: Array, group: Array, image: Array) -> Memo:
-        score = (take(image_counts, image)[..., None] * self.eta[None]).sum(1)
         links = self.links and self.links.enter(image_counts, self.lengths, group, image)
+        if self.labels is None:
+            return Memo(None, links)
+        score = (take(image_counts, image)[..., None] * self.eta[None]).sum(1)
         slope = take(self.labels, image) / jnp.maximum(take(self.lengths, image), 1)[:, None]
-        return Memo(slope, score, jnp.zeros_like(score), links)
+        return Memo(LabelMemo(slope, score, jnp.zeros_like(score)), links)
 
     def log_ratio(self, memo: Memo, image_counts: Array, image: Array, old: Array, new: Array) -> tuple[Array, Memo]:
-        change = take(self.eta, new) - take(self.eta, old)
-        each = _log_ratios(*(table.reshape(-1) for table in (memo.slope, memo.score, change)))
-        label = each.reshape(change.shape).sum(1)
-        if self.links is None or memo.links is None:
-            return label, memo._replace(change=change)
-        links, link_memo = self.links.log_ratio(memo.links, image_counts, image, old, new)
-        return label + links, memo._replace(change=change, links=link_memo)
+        (labels, links), total = memo, jnp.zeros(len(image), jnp.float32)
+        if labels is not None:
+            labels = labels._replace(change=take(self.eta, new) - take(self.eta, old))
+            total += _log_ratios(*(table.reshape(-1) for table in labels)).reshape(len(image), -1).sum(1)
+        if self.links is not None and links is not None:
+            of_links, links = self.links.log_ratio(links, image_counts, image, old, new)
+            total += of_links
+        return total, Memo(labels, links)
 
     def leave(self, memo: Memo, moved: Array) -> Memo:
-        links = memo.links and memo.links._replace(moved=moved.astype(jnp.int32))
-        return memo._replace(score=memo.score + moved[:, None] * memo.change, links=links)
+        labels, links = memo
+        return Memo(
+            labels and labels._replace(score=labels.score + moved[:, None] * labels.change),
+            links and links._replace(moved=moved.astype(jnp.int32)),
+        )
 
 
 @stage
