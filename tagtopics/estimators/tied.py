@@ -185,7 +185,7 @@ class TiedLDA(Collects, Estimator, Transforms, Searches, Annotates):
         return Topics(self.components_, None, self.priors_, {})
 
     def _topic_tags(self) -> TopicTags:
-        return TopicTags(self.tags_, self.topic_tags_, self.tag_totals_, TAG_PRIOR, helpful=False)
+        return TopicTags(self.tags_, self.topic_tags_, self.tag_totals_, TAG_PRIOR, topics_help=False)
 
     def _tag_topics(self) -> NDArray:
         """A tag that has topics is drawn by those alone."""

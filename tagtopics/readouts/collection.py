@@ -85,7 +85,7 @@ class Collection:
     def learn(cls, corpus: Corpus, theta: NDArray, n_trained: int, tags: TopicTags, by_words: Infer) -> Self:
         """Fit the default read-out to the first `n_trained` images."""
         given = corpus.tag_counts(tags.vocabulary).sign().astype(np.float32)
-        looks = as_looks(theta, tags.helpful)
+        looks = as_looks(theta, tags.topics_help)
         if n_trained == len(corpus):
             return cls(corpus, theta, tags, by_words, *regress(Examples(corpus, looks, given)))
         parts = slice(n_trained), slice(n_trained, None)
@@ -134,18 +134,18 @@ class Collection:
 
     def index_of(self, corpus: Corpus, theta: NDArray) -> Index:
         """Of other images, given their topics."""
-        learned, helpful = self.learned, self.tags.helpful
-        examples = Examples(learned.corpus, as_looks(learned.theta, helpful), learned.given)
-        images = Examples(corpus, as_looks(theta, helpful), corpus.tag_counts(self.tags.vocabulary))
+        learned, topics_help = self.learned, self.tags.topics_help
+        examples = Examples(learned.corpus, as_looks(learned.theta, topics_help), learned.given)
+        images = Examples(corpus, as_looks(theta, topics_help), corpus.tag_counts(self.tags.vocabulary))
         return self._index(corpus, theta, self.regression.predict(examples, images))
 
     def _index(self, corpus: Corpus, theta: NDArray, scores: sparse.csr_array) -> Index:
         tags, frequency = self.tags, self.regression.frequency
-        return Index(corpus, theta, tags.vocabulary, tags.probabilities, frequency, scores, tags.helpful)
+        return Index(corpus, theta, tags.vocabulary, tags.probabilities, frequency, scores, tags.topics_help)
 
     def theta_for(self, corpus: Corpus, readout: str, infer: Infer) -> NDArray:
         """These images' topics, if the read-out heeds them. If not, even shares will do, and no sampler is loaded."""
-        if readout == "paper" or self.tags.helpful:
+        if readout == "paper" or self.tags.topics_help:
             return infer(corpus)
         return np.full((len(corpus), self.theta.shape[1]), 1 / self.theta.shape[1])
 
@@ -198,8 +198,8 @@ class Collection:
 
     @cached_property
     def _precedents(self) -> Precedents:
-        # Topics that are not helpful are tied ones, which for training images too go by the words alone.
-        return Precedents(self.learned, self.groups, self.tags, self.by_words if self.tags.helpful else None)
+        # Topics that do not help are tied ones, which for training images too go by the words alone.
+        return Precedents(self.learned, self.groups, self.tags, self.by_words if self.tags.topics_help else None)
 
     def calibration(self, kind: str) -> Calibration:
         """One of `KINDS`, fitted to the training images when it is first needed."""

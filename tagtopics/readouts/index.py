@@ -26,7 +26,7 @@ class Index:
     topic_tags: NDArray  # topics x vocabulary
     frequency: NDArray  # the share of the tagged training images that have each tag
     regressed: sparse.csr_array  # images x vocabulary
-    by_topics: bool = True  # whether the default read-out heeds theta. `readout="paper"` always does
+    topics_help: bool = True  # whether the default read-out heeds theta. `readout="paper"` always does
 
     def __getitem__(self, rows: NDArray) -> "Index":
         return replace(self, corpus=self.corpus[rows], theta=self.theta[rows], regressed=self.regressed[rows])
@@ -48,7 +48,7 @@ class Index:
 
     def blend(self, regressed: NDArray, probabilities: NDArray) -> NDArray:
         """An estimate, from 0 to 1, that an image would be given a tag."""
-        if not self.by_topics:
+        if not self.topics_help:
             return regressed.astype(float)
         return (1 - TOPIC_SHARE) * regressed + TOPIC_SHARE * self.chance(probabilities)
 
@@ -86,7 +86,7 @@ class Index:
 
     @cached_property
     def _looks(self) -> Looks:
-        return Looks.of(self.corpus.counts, as_looks(self.theta, self.by_topics), dense=len(self.corpus) <= 1024)
+        return Looks.of(self.corpus.counts, as_looks(self.theta, self.topics_help), dense=len(self.corpus) <= 1024)
 
     @cached_property
     def _meanings(self) -> sparse.csr_array:
@@ -119,7 +119,7 @@ class Index:
         textual = self._textual(query)
         rough = self._mix(self._root_topics @ query._root_topics.T, textual, mu)[0] * weights
         rows = np.sort(np.argpartition(-rough, size := max(SHORTLIST, 20 * top))[:size])
-        looks = Looks.of(self.corpus.counts[rows], as_looks(self.theta[rows], self.by_topics), dense=False)
+        looks = Looks.of(self.corpus.counts[rows], as_looks(self.theta[rows], self.topics_help), dense=False)
         return rows, self._mix(looks.likeness(query._looks), textual[rows], mu, rows)[0] * weights[rows]
 
     def image_scores(self, queries: "Index", mu: float, readout: str) -> NDArray:

@@ -25,9 +25,9 @@ def root_shares(counts: sparse.csr_array) -> sparse.csr_array:
     return sparse.csr_array((roots, counts.indices, counts.indptr), counts.shape)
 
 
-def as_looks(theta: NDArray, by_topics: bool) -> NDArray:
+def as_looks(theta: NDArray, topics_help: bool) -> NDArray:
     """The topics by which to compare images: these, or else one that they all share."""
-    return theta if by_topics else np.ones((len(theta), 1))
+    return theta if topics_help else np.ones((len(theta), 1))
 
 
 class Looks(NamedTuple):

@@ -163,7 +163,7 @@ class Stream:
 
         def part(n_words: int) -> Terms:
             prior, mass = (beta, n_words * beta * ones) if self.fixed is None else (0, ones)
-            betas = self.pad(prior, 1) if isinstance(prior, np.ndarray) else np.float32([prior])
+            betas = self.pad(prior, 1) if isinstance(prior, np.ndarray) else np.full(1, prior, np.float32)
             columns: tuple = self.pad(alpha), betas, self.pad(mass, 1), self.pad(ones), np.int32(n_words)
             return Terms(*columns)
 
