@@ -11,7 +11,9 @@ from .subjects import Schedule, Subject
 
 N_IMAGES, LENGTH = 64, 4  # which fill every lane of every thread's turn
 RARITY = 48  # how many words a step's 32 tokens are drawn from
-DRAWS = {"fit": 1000, "sample": 2000}
+# Most full batches are rejected here, so a draw is like the next 30. A shorter run would understate its own error.
+DRAWS = {"small": 2000, "fit": 3000, "sample": 4000}
+N_RUNS = 15
 WARMUP = 200
 LEAST_MOVED = 0.05  # of what small batches move. A chain that rejects every batch is exact, and useless
 
@@ -38,12 +40,12 @@ def batches(specification: Specification, subject: Subject, study: Study) -> Res
     def chain(subject: Subject, n_draws: int) -> tuple[Latents, float]:
         latents = subject.run(specification, problem, study.rng, Schedule(WARMUP, study.times(n_draws)))
         means = {
-            name: batch_means(series.astype(float))
+            name: batch_means(series.astype(float), N_RUNS)
             for name, series in specification.summaries(problem, latents).items()
         }
         return means, float(np.mean(np.diff(latents["word_topics"], axis=0) != 0))
 
-    (reference, usually_moved), routes = chain(small, DRAWS["sample"]), subject.routes()
+    (reference, usually_moved), routes = chain(small, DRAWS["small"]), subject.routes()
 
     def judge(route: str, false_alarm: float) -> Result:
         means, moved = chain(routes[route], DRAWS[route])

@@ -64,9 +64,9 @@ def summaries(sites: Problem) -> dict[str, NDArray]:
     return {name: np.round(values, 9) for name, values in found.items()}  # so that ties are exact
 
 
-def batch_means(series: NDArray) -> NDArray:
+def batch_means(series: NDArray, n_batches: int = BATCHES) -> NDArray:
     """Nearly independent stand-ins for a chain's autocorrelated draws."""
-    return series[len(series) % BATCHES :].reshape(BATCHES, -1).mean(1)
+    return series[len(series) % n_batches :].reshape(n_batches, -1).mean(1)
 
 
 def standard_error(values: NDArray) -> float:
