@@ -1,12 +1,10 @@
-PYTHON ?= python3
+PYTHON ?= python$(shell cat .python-version)
 VENV ?= .venv
 BIN := $(VENV)/bin
-FLOORS ?= .venv-floors
-FLOORS_TESTS ?= tests/cli tests/features tests/io tests/models tests/report tests/test_archive.py tests/test_corpus.py
 
-.PHONY: demo docs notebooks test test-long test-course test-samplers test-floors lint bench gpu-check
+.PHONY: demo docs notebooks test test-long test-course lint bench gpu-check
 
-$(VENV)/.installed: pyproject.toml
+$(VENV)/.installed: pyproject.toml .python-version
 	$(PYTHON) -m venv $(VENV)
 	$(BIN)/python -m pip install --quiet --editable '.[dev]'
 	touch $@
@@ -28,17 +26,6 @@ test-long: $(VENV)/.installed
 
 test-course: $(VENV)/.installed
 	$(BIN)/pytest -n 2 --dist worksteal -m course
-
-test-samplers: $(VENV)/.installed
-	$(BIN)/pytest -n 2 --dist worksteal tests/samplers
-
-# The oldest release that pyproject.toml allows of each dependency, with the newest of all that they need in turn.
-test-floors:
-	$(PYTHON) -m venv --clear $(FLOORS)
-	$(FLOORS)/bin/python -m pip install --quiet uv hypothesis psutil pytest selenium
-	$(FLOORS)/bin/uv pip install --python $(FLOORS)/bin/python --resolution lowest-direct --editable .
-	$(FLOORS)/bin/tagtopics --help
-	$(FLOORS)/bin/pytest $(FLOORS_TESTS)
 
 lint: $(VENV)/.installed
 	$(BIN)/ruff check .

@@ -30,7 +30,7 @@ class Codebook:
 
     def __eq__(self, other: object) -> bool:
         same_shape = isinstance(other, Codebook) and self.settings == other.settings
-        return same_shape and all(map(np.array_equal, self.centres, other.centres))  # type: ignore[attr-defined]
+        return same_shape and all(map(np.array_equal, self.centres, other.centres, strict=True))  # type: ignore[attr-defined]
 
     def words(self, channels: Sequence[NDArray]) -> NDArray:
         """The nearest word to each of one photo's descriptors."""

@@ -206,8 +206,10 @@ class Corpus:
         if self.links is not None:
             place = np.full(len(self), -1)
             place[chosen] = np.arange(len(chosen))
-            links = np.column_stack([place[self.links[:, :2]], self.links[:, 2]])
-            part.links = fields.link_triples(links[(links[:, :2] >= 0).all(1)], len(chosen))
+            first, second, signs = self.links.T
+            links = np.column_stack([place[first], place[second], signs])
+            is_within = (links[:, :2] >= 0).all(1)
+            part.links = fields.link_triples(links[is_within], len(chosen))
         return part
 
     @property

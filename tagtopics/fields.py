@@ -2,7 +2,7 @@
 
 import sys
 from collections.abc import Iterable, Mapping
-from typing import Any, TypeAlias, TypeVar
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -15,8 +15,7 @@ MAX_TOKENS = 2_000_000_000  # counts are 32-bit
 MAX_IMAGE_TOKENS = 1_000_000
 MAX_WORDS = 10_000_000
 
-Item = TypeVar("Item")
-Table: TypeAlias = Any  # nested lists, NumPy, SciPy sparse or pandas, which share no type
+type Table = Any  # nested lists, NumPy, SciPy sparse or pandas, which share no type
 
 
 def count_table(counts: Table) -> sparse.csr_array:
@@ -70,7 +69,7 @@ def count_table(counts: Table) -> sparse.csr_array:
     return table
 
 
-def per_image(what: str, values: Iterable[Item], n_images: int) -> list[Item]:
+def per_image[Item](what: str, values: Iterable[Item], n_images: int) -> list[Item]:
     """A list that has one entry for each image."""
     if isinstance(values, str | dict) or not isinstance(values, Iterable):
         raise InputError(f"{what} must be a list with one entry an image, not a {type(values).__name__}.")
@@ -168,7 +167,8 @@ def link_triples(links: Table, n_images: int) -> NDArray:
 
     # One number for each pair and sign, so that sorting brings repeats and contradictions together.
     codes = 2 * (pairs.astype(np.int64) @ [n_images, 1]) + (signs > 0)
-    pair, positive = np.divmod(np.unique(codes[pairs[:, 0] != pairs[:, 1]]), 2)
+    joins_two = pairs[:, 0] != pairs[:, 1]
+    pair, positive = np.divmod(np.unique(codes[joins_two]), 2)
     if len(twice := pair[1:][pair[1:] == pair[:-1]]):
         i, j = divmod(twice[0], n_images)
         raise InputError(f"Images {i} and {j} have both a positive and a negative link.")

@@ -1,12 +1,8 @@
 """Work side by side, through joblib. Threads suffice, as JAX, OpenCV, Pillow and BLAS all release the GIL."""
 
 from collections.abc import Callable, Iterable, Iterator
-from typing import TypeVar
 
 from .errors import InputError, check_number
-
-Item = TypeVar("Item")
-Result = TypeVar("Result")
 
 
 def n_threads(n_jobs: int | None) -> int:
@@ -20,14 +16,18 @@ def n_threads(n_jobs: int | None) -> int:
     return effective_n_jobs(n_jobs)
 
 
-def in_threads(function: Callable[[Item], Result], items: Iterable[Item], n_jobs: int | None) -> Iterator[Result]:
+def in_threads[Item, Result](
+    function: Callable[[Item], Result], items: Iterable[Item], n_jobs: int | None
+) -> Iterator[Result]:
     """`map`, in order, reading only a little ahead."""
     from joblib import Parallel, delayed
 
     return Parallel(n_threads(n_jobs), backend="threading", return_as="generator")(map(delayed(function), items))
 
 
-def spread(function: Callable[[Item], Result], items: Iterable[Item], n_jobs: int | None) -> Iterator[Result]:
+def spread[Item, Result](
+    function: Callable[[Item], Result], items: Iterable[Item], n_jobs: int | None
+) -> Iterator[Result]:
     """`in_threads`, unless the user has chosen processes or a cluster with `joblib.parallel_config`."""
     from joblib import Parallel, delayed
 

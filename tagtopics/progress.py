@@ -3,12 +3,11 @@
 import sys
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
-from typing import TYPE_CHECKING, TypeVar
+from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
     from tqdm import tqdm
 
-Item = TypeVar("Item")
 Advance = Callable[[float], None]  # told how much more work is done
 
 
@@ -20,7 +19,7 @@ def _bar(items: Iterable | None, what: str, total: int | None) -> "tqdm":
     return tqdm(items, what, total, leave=False, delay=2, mininterval=interval, smoothing=0.05, bar_format=form)
 
 
-def track(items: Iterable[Item], what: str, total: int | None = None) -> Iterable[Item]:
+def track[Item](items: Iterable[Item], what: str, total: int | None = None) -> Iterable[Item]:
     return _bar(items, what, total)
 
 

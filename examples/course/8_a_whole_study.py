@@ -60,8 +60,7 @@ figure
 # value: about nine in ten of the 90% intervals should hold it.
 
 # %%
-data = az.from_datatree(posterior) if az.__version__ < "1" else posterior
-print(az.summary(data, var_names=["theta"], coords={"image": [0]}))
+print(az.summary(posterior, var_names=["theta"], coords={"image": [0]}))
 
 low, high = posterior["posterior"]["tag_probabilities"].quantile([0.05, 0.95], ["chain", "draw"]).values
 true = truth["theta"] @ truth["phi_tag"]

@@ -28,8 +28,7 @@ def cache_compilations() -> None:
 def trim(folder: Path) -> None:
     """Remove the entries used longest ago, until the rest are within the limits.
 
-    JAX has a limit of its own, but with it JAX 0.10 writes nothing more once an entry lacks its time stamp, as
-    entries do that were written without the limit, or by a process that was killed.
+    JAX has a limit of its own, but with it every write reads the time stamp of every entry.
     """
     with suppress(OSError):  # another process is trimming too
         entries = [(path, path.stat()) for path in folder.glob("*-cache")]

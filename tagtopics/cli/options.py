@@ -3,7 +3,7 @@
 import logging
 import os
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, TypeVar
+from typing import TYPE_CHECKING, Annotated
 
 from typer import Argument, Option
 
@@ -12,7 +12,6 @@ from ..errors import InputError
 if TYPE_CHECKING:
     from collections.abc import Callable
 
-Kind = TypeVar("Kind")
 
 SOURCE_HELP = "A table (image,tags,labels), a folder, a photo, COCO JSON, LDA-C counts or a saved corpus."
 
@@ -33,7 +32,7 @@ FolderLabels = Annotated[bool, Option("--folder-labels", help="A photo's categor
 say = logging.getLogger("tagtopics").info
 
 
-def open_model(path: Path, kind: "Callable[..., Kind]") -> Kind:
+def open_model[Kind](path: Path, kind: "Callable[..., Kind]") -> Kind:
     """The saved model, which must be of the class `kind`, such as `Searches`. mypy wants no abstract `type` here."""
     from ..corpus import Corpus
     from ..estimators.loading import MODELS, load

@@ -77,7 +77,7 @@ def refine(
     suggestions = fitted.refine(corpus, top, threshold, readout, doubt)
     if table:
         decided = suggestions.replace({"action": {"doubt": "remove"}}) if remove_doubted else suggestions
-        rows = map(Change, decided["image"], decided["tag"], decided["action"])
+        rows = map(Change, decided["image"], decided["tag"], decided["action"], strict=True)
         write_table(corpus, (row for row in rows if row.action != "doubt"), table)
     show(suggestions)
     if source:

@@ -88,7 +88,8 @@ class Path:
         mixture = dirichlet(rng, alpha)
         if "gamma" in priors:
             switch = dirichlet(rng, np.full((len(lengths), 2), priors["gamma"]))
-            mixture = np.hstack([mixture * switch[:, :1], switch[:, 1:]])
+            foreground, background = np.hsplit(switch, 2)
+            mixture = np.hstack([mixture * foreground, background])
         counts = rng.multinomial(lengths, mixture)
         latents = {"word_topics": _tokens(counts, rng)}
         if "beta_tag" in priors and self.tags.nnz:

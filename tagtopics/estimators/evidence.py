@@ -104,7 +104,7 @@ def _possible_start(route: Path, place: float, rng: np.random.Generator) -> tupl
 def _forward(route: Path, places: NDArray, rngs: list[np.random.Generator], advance: Advance) -> list[Run]:
     states, first, n_starts = zip(*(_possible_start(route, places[0], rng) for rng in rngs), strict=True)
     rise, last = _walk(route, places, list(states), rngs, advance)
-    return list(map(Run, first + rise, map(route.sampler.latents, last), n_starts))
+    return list(map(Run, first + rise, map(route.sampler.latents, last), n_starts, strict=True))
 
 
 def _reverse(

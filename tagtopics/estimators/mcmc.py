@@ -18,7 +18,7 @@ from .. import models
 from ..errors import InputError
 from ..models.custom import allowed_topics
 from ..samplers.engine.chain import Sampler, State
-from ..samplers.gibbs import Info, SamplingAlgorithm, as_algorithm, guest_sampler
+from ..samplers.gibbs import Info, SamplingAlgorithm, as_algorithm
 from .base import Estimator
 from .correspondence import CTMB, LDA, CorrLDA
 from .custom import TopicModel
@@ -109,7 +109,6 @@ class CollapsedGibbs(MCMCKernel):
         model: that function.
 
     A chain has one thread, and its warm-up neither anneals nor repairs topics, as an estimator's `sample` does.
-    Before JAX 0.12, a model with labels, links or factors is also much slower here than there.
 
     >>> from numpyro.infer import MCMC
     >>> mcmc = MCMC(CollapsedGibbs(models.lda), num_warmup=10, num_samples=20, progress_bar=False)
@@ -135,7 +134,7 @@ class CollapsedGibbs(MCMCKernel):
         self._posed: Posed = pose(prototype.set_params(driver="batched"), self._arguments)
         if self._function is models.tied_lda:
             self._arguments["alpha"] = topic_prior(self._posed.model.define(self._posed.corpus), {})
-        self._sampler: Sampler = guest_sampler(self._posed.model, self._posed.corpus)
+        self._sampler: Sampler = self._posed.model.sampler(self._posed.corpus)
         self._gibbs: SamplingAlgorithm = as_algorithm(self._sampler)
         jax.eval_shape(lambda: handlers.seed(self._function, 0)(**self._given))  # it refuses arguments that it lacks
 

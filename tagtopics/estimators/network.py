@@ -39,11 +39,16 @@ class Linker:
     def within_folds(self, corpus: Corpus, folds: NDArray) -> NDArray:
         """Each fold a network of its own, as new images will be."""
         if corpus.links is not None:
-            return corpus.links[folds[corpus.links[:, 0]] == folds[corpus.links[:, 1]]]
+            first, second, _ = corpus.links.T
+            in_one_fold = folds[first] == folds[second]
+            return corpus.links[in_one_fold]
         tags = _tags(corpus, self.vocabulary(corpus))
         members = [np.flatnonzero(folds == fold) for fold in np.unique(folds)]
-        networks = [(rows, self._pick(tags[rows])) for rows in members]
-        return np.vstack([np.column_stack([rows[links[:, :2]], links[:, 2]]) for rows, links in networks])
+        networks = []
+        for rows in members:
+            first, second, signs = self._pick(tags[rows]).T
+            networks.append(np.column_stack([rows[first], rows[second], signs]))
+        return np.vstack(networks)
 
     def reaching(self, new: Corpus, training: Corpus, vocabulary: list[str]) -> NDArray:
         """New images choose among themselves and the training images, which are numbered after them."""

@@ -240,4 +240,5 @@ class RTM(Estimator, NamesColumns):
         are_pairs = ends.ndim == 2 and ends.shape[1] == 2 and ends.dtype.kind in "iu"
         if not are_pairs or ((ends < 0) | (ends >= n_images)).any():
             raise InputError(f"pairs must be (i, j) pairs of whole numbers from 0 to {n_images - 1}.")
-        return np.minimum(self.zbar_[ends[:, 0]], self.zbar_[ends[:, 1]]).sum(1)
+        first, second = ends.T
+        return np.minimum(self.zbar_[first], self.zbar_[second]).sum(1)

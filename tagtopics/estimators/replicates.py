@@ -51,7 +51,9 @@ def labelled_images(definition: Relational) -> NDArray:
 
 def modelled_links(definition: Relational) -> NDArray:
     """Those that the model explains, as rows of i, j and sign."""
-    return definition.links[(definition.corpus.lengths[definition.links[:, :2]] > 0).all(1) & (definition.omega > 0)]
+    ends = definition.links[:, :2]
+    have_words = (definition.corpus.lengths[ends] > 0).all(1)
+    return definition.links[have_words & (definition.omega > 0)]
 
 
 def observed(definition: Definition, example: Draw) -> dict[str, Variable]:

@@ -1,7 +1,7 @@
 """From a NumPyro model's arguments back to an estimator and its corpus: the reverse of `Estimator.define`."""
 
 from dataclasses import replace
-from typing import NamedTuple, TypeVar
+from typing import NamedTuple
 
 import numpy as np
 from jaxtyping import Array
@@ -15,8 +15,6 @@ from .definition import Arguments, Draw
 
 CATEGORY = "it"
 
-Values = TypeVar("Values", NDArray, Array)
-
 
 class Posed(NamedTuple):
     """A corpus sorts its tokens, and the arguments need not. `order` lists, for each site, theirs in its order."""
@@ -29,7 +27,7 @@ class Posed(NamedTuple):
         """One state's latent sites, with the tokens in the corpus's order."""
         return {name: values[self.order[name]] if name in self.order else values for name, values in latents.items()}
 
-    def for_numpyro(self, latents: dict[str, Values]) -> dict[str, Values]:
+    def for_numpyro[Values: (NDArray, Array)](self, latents: dict[str, Values]) -> dict[str, Values]:
         """The reverse, for one state or a stack."""
         back = {name: np.argsort(tokens) for name, tokens in self.order.items()}
         return {name: values[..., back[name]] if name in back else values for name, values in latents.items()}

@@ -48,9 +48,8 @@ class MonteCarloEM(CTMB):
             by_word = bag(draw["word_topics"], word_of, self.n_topics + 1, words.shape[1]).toarray()
             by_tag = bag(draw["tag_topics"], tag_of, self.n_topics, tags.shape[1]).toarray()
             draw |= {"topic_word_counts": by_word[:-1], "background_word_counts": by_word[-1]}
-            fitted = definition.estimates(
-                draw := draw | {"topic_tag_counts": by_tag}, priors
-            )  # the M step: Eqs. 6 to 8
+            draw["topic_tag_counts"] = by_tag
+            fitted = definition.estimates(draw, priors)  # the M step: Eqs. 6 to 8
             fixed = np.vstack([fitted["components_"], fitted["background_"]]), fitted["topic_tags_"]
             trace.append([ctmb_log_joint(draw, **priors), visual_log_likelihood(draw, **priors)])
         traces = dict(zip(("log_joint_", "log_likelihood_"), np.transpose(trace[1:]) / len(word_of), strict=True))

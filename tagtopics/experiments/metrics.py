@@ -62,7 +62,8 @@ def annotation_metrics(truth: NDArray, scores: NDArray, top: int = 5) -> dict[st
     given = np.zeros(truth.shape, bool)
     np.put_along_axis(given, np.argsort(-scores, axis=1, kind="stable")[:, :top], True, axis=1)
     pairs = (np.pad(table, ((0, 0), (0, 1))) for table in (truth, given))  # one column would be read as binary
-    precision, recall = (values[:-1] for values in precision_recall_fscore_support(*pairs, zero_division=0)[:2])
+    by_tag = precision_recall_fscore_support(*pairs, average=None, zero_division=0)
+    precision, recall = (values[:-1] for values in by_tag[:2])
     p, r = precision.mean(), recall.mean()
     return {"precision": p, "recall": r, "f1": 2 * p * r / (p + r or 1), "n_plus": np.count_nonzero(recall)}
 
@@ -134,8 +135,9 @@ def _link_metrics(model: RTM, corpus: Corpus) -> dict[str, float]:
     if not len(positive := links[links[:, 2] > 0, :2]):
         raise InputError("RTM is evaluated on links, and these images have no links and share no tags.")
     zbar = np.asarray(model.transform(corpus.replace(tags=None, links=[])))
-    others = (positive[:, 0] + np.random.default_rng(0).integers(1, len(corpus), len(positive))) % len(corpus)
-    scores = [np.minimum(zbar[positive[:, 0]], zbar[ends]).sum(1) for ends in (positive[:, 1], others)]
+    first, second = positive[:, 0], positive[:, 1]
+    others = (first + np.random.default_rng(0).integers(1, len(corpus), len(positive))) % len(corpus)
+    scores = [np.minimum(zbar[first], zbar[ends]).sum(1) for ends in (second, others)]
     return {"link_auc": roc_auc_score(np.repeat([1, 0], len(positive)), np.concatenate(scores))}
 
 

@@ -112,7 +112,7 @@ class TagProp(Voting):
         def sigmoid(votes: NDArray, own: NDArray, cost: NDArray) -> tuple[float, float]:
             if own.all() or not own.any():
                 return 0, 20 if own.any() else -20
-            fit = LogisticRegression(C=100, solver="newton-cholesky").fit(votes[:, None], own, cost * truth.sum())
+            fit = LogisticRegression(alpha=0.01, solver="newton-cholesky").fit(votes[:, None], own, cost * truth.sum())
             return fit.coef_[0, 0], fit.intercept_[0]
 
         self.metric = np.full(len(distances), 30 / len(distances))
@@ -121,7 +121,7 @@ class TagProp(Voting):
             bounds, options = [(0, None)] * len(distances), {"maxiter": 15}
             self.metric = optimize.minimize(loss, self.metric, jac=True, bounds=bounds, options=options).x
             votes = self._votes(neighbours, self._weights(self.metric, distances))
-            self.sigmoids = np.transpose(list(map(sigmoid, votes.T, truth.T, costs.T)))
+            self.sigmoids = np.transpose(list(map(sigmoid, votes.T, truth.T, costs.T, strict=True)))
         return self
 
     def _weigh(self, distances: NDArray) -> NDArray:

@@ -4,7 +4,6 @@ import time
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import partial
-from typing import TypeVar
 
 from pandas import DataFrame
 
@@ -25,10 +24,8 @@ LINK_PERCENTAGES = 1, 2, 5, 10, 20  # of the other images, that each image picks
 LINKS_OMEGA = 100
 OMEGAS = 0.3, 3, 30, 100, 300, 1000
 
-Model = TypeVar("Model", bound=Estimator)
 
-
-def _like(kind: type[Model], model: SSRTM, **changes: object) -> Model:
+def _like[Model: Estimator](kind: type[Model], model: SSRTM, **changes: object) -> Model:
     shared = {name: value for name, value in model.get_params().items() if name in kind().get_params()}
     return kind().set_params(**shared | changes)
 

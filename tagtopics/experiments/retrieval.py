@@ -16,7 +16,7 @@ from ..errors import InputError
 from ..estimators.correspondence import CTMB, CorrLDA
 from ..estimators.tied import TiedLDA
 from ..readouts.index import Index
-from ..readouts.query import for_all
+from ..readouts.query import added_up, for_all
 from . import reliability
 from .em import MonteCarloEM
 from .ledger import Ledger, Row, Rows
@@ -26,7 +26,7 @@ from .neighbours import TagProp, Voting
 PARTS = ("accuracy", "variants", "topics", "refinement")
 TOPICS = 20, 50, 130, 300
 BASELINES = {"neighbour voting": (Voting, (5, 10, 25, 50, 100, 200)), "TagProp": (TagProp, (20, 50, 200))}
-COMBINATIONS: dict[str, Callable[[NDArray], NDArray]] = {"sum": partial(np.sum, axis=1), "product": for_all}
+COMBINATIONS: dict[str, Callable[[NDArray], NDArray]] = {"sum": added_up, "product": for_all}
 RARITIES = 0, 0.1, 0.2, 0.3, 0.5
 MAX_IMAGES = 50_000  # for the baselines, which compare every pair
 MAX_QUERIES = 1000  # of several keywords

@@ -36,7 +36,7 @@ def _svm(kernel: NDArray, cost: float, known: NDArray, classes: NDArray) -> NDAr
 
 
 def _regression(features: sparse.csr_array, cost: float, known: NDArray, classes: NDArray) -> NDArray:
-    return LogisticRegression(C=cost, max_iter=1000).fit(features[known], classes).predict_proba(features)
+    return LogisticRegression(alpha=1 / cost, max_iter=1000).fit(features[known], classes).predict_proba(features)
 
 
 def _spreading(graph: sparse.csr_array, alpha: float, known: NDArray, classes: NDArray) -> NDArray:

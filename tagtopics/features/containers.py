@@ -60,7 +60,7 @@ def open_jpeg(file: BinaryIO) -> ImageFile.ImageFile:
 
     try:
         image = without({APP1})
-    except (SyntaxError, ValueError):
+    except SyntaxError, ValueError:
         image = without(JPEG_METADATA)
     for content in (segment[4:] for marker, segment in segments if marker == APP1):
         if content.startswith(EXIF_START):

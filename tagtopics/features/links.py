@@ -24,9 +24,8 @@ def _split_common(tags: sparse.csr_array) -> sparse.csr_array:
         return tags
     most = max(CANDIDATES // tags.nnz, 256)
     rank = np.argsort(np.argsort(-uses))
-    order = np.array(
-        sorted(range(tags.shape[0]), key=lambda i: sorted(rank[tags.indices[slice(*tags.indptr[i : i + 2])]].tolist()))
-    )
+    ranks_by_image = [sorted(ranks.tolist()) for ranks in np.split(rank[tags.indices], tags.indptr[1:-1])]
+    order = np.array(sorted(range(tags.shape[0]), key=ranks_by_image.__getitem__))
     columns = tags[order].tocsc()
     pieces = -(-uses // most)
     cuts = [start + np.arange(n) * size // n for start, size, n in zip(columns.indptr, uses, pieces, strict=False) if n]
@@ -35,8 +34,8 @@ def _split_common(tags: sparse.csr_array) -> sparse.csr_array:
 
 
 def _shared(tags: sparse.csr_array, first: NDArray, second: NDArray) -> NDArray:
-    parts = np.array_split(np.arange(len(first)), len(first) // 500_000 + 1)
-    return np.concatenate([(tags[first[part]] * tags[second[part]]).sum(1) for part in parts])
+    parts = np.array_split([first, second], len(first) // 500_000 + 1, axis=1)
+    return np.concatenate([(tags[ones] * tags[others]).sum(1) for ones, others in parts])
 
 
 def _first_of_each(image: NDArray, most: NDArray | int) -> NDArray:

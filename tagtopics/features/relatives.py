@@ -36,7 +36,8 @@ def relatives(codebook: Codebook) -> sparse.csr_array:
 def _a_relative(words: NDArray, table: sparse.csr_array, rng: np.random.Generator) -> NDArray:
     """A draw from each word's row of `relatives`. As rows sum to 1, row v's running total goes from v to v + 1."""
     chosen = np.searchsorted(table.data.cumsum(dtype=float), words + rng.random(len(words)))
-    return table.indices[chosen.clip(table.indptr[words], table.indptr[words + 1] - 1)]
+    first, last = table.indptr[words], table.indptr[words + 1] - 1
+    return table.indices[chosen.clip(first, last)]
 
 
 def blurred(counts: sparse.csr_array, codebook: Codebook, share: float) -> sparse.csr_array:

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import nullcontext
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -16,7 +16,6 @@ from ..fields import Table
 from ..parallel import in_threads
 from ..progress import track
 
-Item = TypeVar("Item")
 Row = NDArray  # one photo's distinct words, over their counts: 2 x words
 
 SAMPLE_PHOTOS = 600
@@ -27,9 +26,9 @@ MAX_CODEWORDS = 50_000
 def _centres(sample: NDArray, n_words: int, seed: int) -> NDArray:
     from sklearn.cluster import MiniBatchKMeans
 
-    distinct = (
-        sample[np.unique(sample.view(f"V{sample[:1].nbytes or 4}"), return_index=True)[1]] if len(sample) else sample
-    )
+    as_bytes = sample.view(f"V{sample[:1].nbytes or 4}") if len(sample) else sample
+    _, firsts = np.unique(as_bytes, return_index=True)
+    distinct = sample[firsts]
     if len(distinct) <= n_words:
         return distinct
     start = distinct[np.random.default_rng(seed).choice(len(distinct), n_words, replace=False)]
@@ -39,7 +38,7 @@ def _centres(sample: NDArray, n_words: int, seed: int) -> NDArray:
     return kmeans.fit(sample).cluster_centers_
 
 
-def learn_codebook(
+def learn_codebook[Item](
     items: Sequence[Item],
     describe: Callable[[Item], list[NDArray] | None],
     settings: Settings,
@@ -50,7 +49,7 @@ def learn_codebook(
     """k-means on a sample of descriptors. `describe` returns None for an item that cannot be read."""
     check_number("The number of visual words", n_words, 1, MAX_CODEWORDS, whole=True)
     check_number("The seed", seed, 0, 2**32 - 1, whole=True)
-    chosen = np.sort(np.random.default_rng(seed).permutation(len(items))[:SAMPLE_PHOTOS])
+    chosen = np.sort(np.random.default_rng(seed).permutation(len(items))[:SAMPLE_PHOTOS]).tolist()
     quota = -(-max(SAMPLE_DESCRIPTORS, 20 * n_words) // len(chosen))
 
     def some(index: int) -> list[NDArray]:
@@ -68,7 +67,7 @@ def learn_codebook(
     return Codebook(settings, [_centres(channel, size, seed) for channel, size in pairs])
 
 
-def word_rows(
+def word_rows[Item](
     items: Sequence[Item], describe: Callable[[Item], list[NDArray] | None], codebook: Codebook, n_jobs: int | None
 ) -> Iterator[Row | None]:
     """Each item's words. Descriptors are dropped at once, so memory grows only by the counts."""

@@ -109,7 +109,7 @@ def extract(
                 unfinished.save(codebook, rows)
                 saved = time.monotonic()
         report()
-    except (InputError, KeyboardInterrupt):
+    except InputError, KeyboardInterrupt:
         unfinished.save(codebook, rows)
         raise
     with suppress(OSError):

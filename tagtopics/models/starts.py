@@ -86,7 +86,8 @@ def _search(
 
     by_image, first = np.argsort(image, kind="stable"), length.cumsum() - length
     topic = rng.integers(n_topics, size=len(image))
-    topic[by_image[first[pairs[positive]]]] = rng.integers(n_topics)  # a topic in common makes positive links possible
+    first_of_linked = first[pairs[positive]]
+    topic[by_image[first_of_linked]] = rng.integers(n_topics)  # a topic in common makes positive links possible
     for _ in range(ROUNDS):
         counts = np.bincount(image * n_topics + topic, minlength=n_images * n_topics).reshape(n_images, n_topics)
         own, other = counts[pairs.T] * length[pairs.T[::-1], None]
@@ -94,7 +95,9 @@ def _search(
         if not impossible.any():
             return topic
         ends = pairs[impossible, rng.integers(2, size=impossible.sum())]
-        topic[by_image[first[ends] + rng.integers(length[ends])]] = rng.integers(n_topics, size=len(ends))
+        new_topics = rng.integers(n_topics, size=len(ends))
+        any_word = first[ends] + rng.integers(length[ends])
+        topic[by_image[any_word]] = new_topics
     i, j = pairs[impossible][0]
     raise InputError(
         f"With {n_topics} topics, no start was found for a Gibbs kernel at which every link is possible; see the link "

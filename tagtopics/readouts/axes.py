@@ -26,7 +26,8 @@ TINY = 1e-9
 
 def smoothed(values: NDArray, links: NDArray, usable: NDArray) -> NDArray:
     """Each row's mean over the places where a random walk on the positive links may stop (personalised PageRank)."""
-    ends = links[(links[:, 2] > 0) & usable[links[:, :2]].all(1), :2]
+    positive = links[links[:, 2] > 0, :2]
+    ends = positive[usable[positive].all(1)]
     one_way = sparse.csr_array((np.ones(len(ends)), tuple(ends.T)), (len(values),) * 2)
     neighbours = one_way + one_way.T + sparse.eye_array(len(values))
     step = sparse.diags_array(1 / neighbours.sum(1)) @ neighbours
@@ -56,7 +57,8 @@ class Axes(NamedTuple):
         from sklearn.utils.extmath import randomized_svd
 
         blocks = [block[evidence.has_words] for block in evidence.blocks]
-        scales = np.repeat(list(map(_scale, blocks, SHARES)), [block.shape[1] for block in blocks]).astype(np.float32)
+        by_block = list(map(_scale, blocks, SHARES, strict=True))
+        scales = np.repeat(by_block, [block.shape[1] for block in blocks]).astype(np.float32)
         features = sparse.hstack(blocks, "csr")
         _, _, rows = randomized_svd(features @ sparse.diags_array(scales), N_CANDIDATES, n_iter=3, random_state=0)
         linked = evidence.links is not None and bool((evidence.links[:, 2] > 0).any())

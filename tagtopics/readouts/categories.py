@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from functools import partial
-from typing import NamedTuple, Self, TypeVar
+from typing import NamedTuple, Self
 
 import numpy as np
 from numpy.typing import NDArray
@@ -23,10 +23,8 @@ LUCK = (
 )
 TOPIC_WEIGHT = 0.5  # against the words. The axes carry most of what the topics say
 
-Item = TypeVar("Item")
 
-
-def _by_category(items: Sequence[Item], n_categories: int) -> Sequence[Item]:
+def _by_category[Item](items: Sequence[Item], n_categories: int) -> Sequence[Item]:
     """One item serves all the categories, if they share their topics."""
     return [items[0]] * n_categories if len(items) == 1 else items
 
@@ -106,7 +104,7 @@ class Regressions(NamedTuple):
             looks = np.where(own.has_words, own.topics @ by_topic + own.words @ by_word, typical)
             return intercept + looks + own.tags @ by_tag + places @ by_axis
 
-        each = map(margins, _by_category(evidence, len(self.weights)), self.weights, self.offsets)
+        each = map(margins, _by_category(evidence, len(self.weights)), self.weights, self.offsets, strict=True)
         return self.label_sets.verdicts(np.column_stack(list(each)))
 
 

@@ -83,7 +83,8 @@ class Precedents:
             chance = np.where(clues.given, 1, (2 * clues.promise).clip(min(4 / n_tags, 1), 1))
             known = clues.uses > 0  # a tag that no other image has could not have been offered
             image, tag = np.nonzero((rng.random(chance.shape) < chance) & known)
-            counts = 1 / (chance[image, tag] * group_sizes[rows[image]])
+            n_copies = group_sizes[rows]
+            counts = 1 / (chance[image, tag] * n_copies[image])
             samples.append((*clues.pairs(image, tag), clues.given[image, tag], counts))
         features, exposure, given, counts = map(np.concatenate, zip(*samples, strict=True))
         return Calibration.fit(Pairs(features, exposure), given, counts)
@@ -102,7 +103,8 @@ class Clues:
     def __init__(self, precedents: Precedents, index: Index, same: NDArray, kind: str) -> None:
         self.precedents, self.index, self.kind = precedents, index, kind
         self.given = index.given.toarray() > 0
-        own_counts = precedents.group_counts[np.where(same >= 0, precedents.groups[same], -1)].toarray()
+        own_group = np.where(same >= 0, precedents.groups[same], -1)
+        own_counts = precedents.group_counts[own_group].toarray()
         self.own = (own_counts > 0).astype(np.float32)
         self.uses = precedents.uses - self.own
         by_topics = precedents.topics.left_out(index.theta, own_counts, precedents.learned.theta[same])
@@ -135,9 +137,10 @@ class Clues:
         pair, other = self.index.given[image].nonzero()
         pair, other = pair[other != tag[pair]], other[other != tag[pair]]
         n_others, strongest = np.bincount(pair, minlength=len(tag)), np.zeros(len(tag))
-        both = self.precedents.together[other, tag[pair]] if len(pair) else np.zeros(0)
-        both = both - self.own[image[pair], other] * self.own[image[pair], tag[pair]]
-        uses = self.uses[image[pair], other]
+        pictured, asked = image[pair], tag[pair]
+        both = self.precedents.together[other, asked] if len(pair) else np.zeros(0)
+        both = both - self.own[pictured, other] * self.own[pictured, asked]
+        uses = self.uses[pictured, other]
         shares, lifts = both / (uses + 2), np.log((both + 0.5) / (uses * frequency[pair] + 0.5))
         np.maximum.at(strongest, pair, shares)
         mean_share, mean_lift = (np.bincount(pair, each, len(tag)) / n_others.clip(1) for each in (shares, lifts))

@@ -121,5 +121,6 @@ def copied_rows(known: Corpus, corpus: Corpus, strictness: Strictness = LIKELY) 
         neighbours = np.take_along_axis(np.hstack(columns), order, 1)
         image, other = _near_copies(corpus[chosen], known, neighbours, likeness, strictness)
         _, nearest_pair = np.unique(image, return_index=True)
-        rows[chosen[image[nearest_pair]]] = other[nearest_pair]
+        copied = image[nearest_pair]
+        rows[chosen[copied]] = other[nearest_pair]
     return rows

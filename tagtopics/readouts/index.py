@@ -1,7 +1,7 @@
 """A collection of images with what a model has inferred of them, and the scores that rank it."""
 
 from dataclasses import dataclass, replace
-from functools import cached_property, partial
+from functools import cached_property
 
 import numpy as np
 from numpy.typing import NDArray
@@ -9,7 +9,7 @@ from scipy import sparse
 
 from ..corpus import Corpus
 from .looks import Looks, as_looks
-from .query import Query, score
+from .query import Query, added_up, score
 from .table import Columns
 
 TOPIC_SHARE = 0.1  # of Eq. 9 in a tag's default score; the regression has the rest
@@ -70,7 +70,7 @@ class Index:
     def keyword_scores(self, query: Query, readout: str) -> NDArray:
         """How well each image answers a query. The paper adds up the keywords' probabilities (Eq. 10 at mu = 1)."""
         if readout == "paper":
-            scores = score(query, self._tag_probability, partial(np.sum, axis=1), _short_of_the_best)
+            scores = score(query, self._tag_probability, added_up, _short_of_the_best)
         else:
             scores = score(query, self._tag_match)
         return scores * (self.corpus.lengths > 0)

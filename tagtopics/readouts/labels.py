@@ -1,7 +1,5 @@
 """Logistic regression for a category's labels, and the cross-validation that chooses omega."""
 
-from typing import TypeAlias
-
 import numpy as np
 from numpy.typing import NDArray
 from scipy import sparse
@@ -14,7 +12,7 @@ FOLD_IMAGES = 200  # of each fold, for each category
 ENOUGH_HELD_OUT = 100  # images on the smaller side of the rarest category, to calibrate by
 MOST_HELD_OUT = 3000  # images; no further fold is begun past this
 
-Features: TypeAlias = NDArray | sparse.csr_array  # images x features
+type Features = NDArray | sparse.csr_array  # images x features
 
 
 def logistic(features: Features, signs: NDArray, scale: float) -> tuple[NDArray, float]:
@@ -29,7 +27,7 @@ def logistic(features: Features, signs: NDArray, scale: float) -> tuple[NDArray,
     wide = sparse.issparse(features)
     rows = sparse.vstack([features, sparse.csr_array(average)], "csr") if wide else np.vstack([features, average])
     fit = LogisticRegression(
-        C=scale**2, solver="lbfgs" if wide or rows.shape[1] == 1 else "newton-cholesky", max_iter=1000
+        alpha=scale**-2, solver="lbfgs" if wide or rows.shape[1] == 1 else "newton-cholesky", max_iter=1000
     )
     fit.fit(rows, [*signs, -1, 1], [1] * len(signs) + [0.5, 0.5])
     return fit.coef_[0].astype(float), float(fit.intercept_[0])
@@ -44,7 +42,7 @@ def fit_eta(zbar: NDArray, signs: NDArray, scale: float) -> NDArray:
 
     used = (signs != 0) & zbar.any(1)
     with_intercept = np.column_stack([zbar[used], np.ones(used.sum())])
-    fit = LogisticRegression(C=scale**2, fit_intercept=False, solver="newton-cholesky", max_iter=1000)
+    fit = LogisticRegression(alpha=scale**-2, fit_intercept=False, solver="newton-cholesky", max_iter=1000)
     *weights, intercept = fit.fit(with_intercept, signs[used]).coef_[0]
     return np.array(weights) + intercept
 
@@ -54,7 +52,8 @@ def fold_signs(signs: NDArray, folds: NDArray, order: NDArray) -> NDArray:
     used = np.zeros_like(signs)
     for fold in range(N_FOLDS):
         own = order[folds[order] == fold]
-        fewer, more = sorted((own[signs[own] == sign] for sign in (1, -1)), key=len)
+        own_signs = signs[own]
+        fewer, more = sorted([own[own_signs == 1], own[own_signs == -1]], key=len)
         fewer = fewer[: FOLD_IMAGES // 2]
         chosen = np.concatenate([fewer, more[: FOLD_IMAGES - len(fewer)]])
         used[chosen] = signs[chosen]
@@ -95,7 +94,8 @@ def held_out_margins(features: Features, signs: NDArray, folds: NDArray) -> NDAr
     def log_odds(signs: NDArray) -> float:
         return np.log(((signs > 0).sum() + 0.5) / ((signs < 0).sum() + 0.5))
 
-    margins, fewest = np.full(len(signs), np.nan), max(min((signs > 0).sum(), (signs < 0).sum()), N_FOLDS)
+    n_rarer = min(int((signs > 0).sum()), int((signs < 0).sum()))
+    margins, fewest = np.full(len(signs), np.nan), max(n_rarer, N_FOLDS)
     for fold in range(folds.max() + 1):
         weights, intercept = logistic(features, shown := signs * (folds != fold), np.sqrt(fewest / (fewest - 1)))
         margins[folds == fold] = features[folds == fold] @ weights + intercept + log_odds(signs) - log_odds(shown)

@@ -259,6 +259,11 @@ def parse(text: str, vocabulary: Sequence[str]) -> Query:
 # From a tree to scores
 
 
+def added_up(scores: NDArray) -> NDArray:
+    """Each row's sum, which is how the CTMB paper combines keywords."""
+    return scores.sum(1)
+
+
 def for_all(scores: NDArray) -> NDArray:
     """Each row's geometric mean, in which one keyword's high score cannot make up for another's absence."""
     return np.exp(np.log(scores.clip(1e-6)).mean(1))

@@ -121,7 +121,8 @@ def _neighbourhoods(examples: Examples) -> list[tuple[NDArray, NDArray, NDArray]
     for own in _split(words, usable, n_cells) if len(usable) else []:
         nearness = words @ (centre := words[own].mean(0))
         nearness[own] = np.inf
-        found.append((own, np.sort(usable[np.argsort(-nearness[usable], kind="stable")[:MAX_IMAGES]]), centre))
+        nearest = np.argsort(-nearness[usable], kind="stable")[:MAX_IMAGES]
+        found.append((own, np.sort(usable[nearest]), centre))
     return found
 
 
@@ -194,7 +195,8 @@ def _left_out_scores(inverse: NDArray, tags: sparse.csr_array, groups: NDArray) 
     group_tags, n_others = membership(groups) @ tags, len(groups) - np.bincount(groups)
 
     def scores(rows: NDArray) -> NDArray:
-        mean = (totals - group_tags[groups[rows]].toarray()) / n_others[groups[rows], None].clip(1)
+        group = groups[rows]
+        mean = (totals - group_tags[group].toarray()) / n_others[group, None].clip(1)
         return _mix(shares[rows], tags, mean)
 
     return scores

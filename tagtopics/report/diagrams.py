@@ -113,8 +113,8 @@ def graphical_model(model: str | Callable, **arguments: object) -> Figure:
     axes = figure.subplots()
     for block in blocks:
         if plate := plate_of.get(next(iter(block))):
-            x, y = np.transpose(list(block.values()))
-            corner, size = (x.min() - 0.5, y.min() - 0.38), (np.ptp(x) + 1, np.ptp(y) + 0.62)
+            x, y = np.array(list(block.values()), float).T
+            corner, size = (x.min() - 0.5, y.min() - 0.38), (x.max() - x.min() + 1, y.max() - y.min() + 0.62)
             axes.add_patch(FancyBboxPatch(corner, *size, boxstyle="round,pad=0.03", fill=False, color="0.6"))
             label = axes.text(x.max() + 0.5, y.min() - 0.38, plate, ha="right", va="bottom", size=7, color="0.4")
             label.set_bbox({"color": "white", "pad": 0})

@@ -60,7 +60,8 @@ def word_topics(model: Topical, photo: PathLike) -> Figure:
     """A photo, and its words coloured by topic with the background grey, as in CTMB's Fig. 1."""
     found, n_topics = regions(model, Path(photo)), len(model.components_)
     topic = found.sources.argmax(1)
-    largest = [t for t in np.argsort(-np.bincount(topic, minlength=n_topics)[:n_topics])[:7] if (topic == t).any()]
+    sizes = np.bincount(topic, minlength=n_topics)[:n_topics]
+    largest = [t for t in np.argsort(-sizes)[:7].tolist() if sizes[t]]
     colours = np.tile([1.0, 1.0, 1.0, 1.0], (n_topics + 1, 1))
     colours[largest], colours[-1] = colormaps["tab10"](np.arange(len(largest))), (0.5, 0.5, 0.5, 1)
     figure, ((plain, marked),) = _panels(1, 2, 4.6, 3)

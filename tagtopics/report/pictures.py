@@ -83,7 +83,8 @@ def to_map(contents: Contents, readable: NDArray, most: int) -> list[int]:
     urgent = np.argsort(-urgency, kind="stable")
     turns = np.concatenate([np.arange(len(typical)) / 2, np.arange(len(urgent))])  # the topics get two turns in three
     queue = np.concatenate([typical, urgent])[np.argsort(turns, kind="stable")]
-    return list(dict.fromkeys(queue[readable[queue]].tolist()))[:most]
+    is_readable = readable[queue]
+    return list(dict.fromkeys(queue[is_readable].tolist()))[:most]
 
 
 class _Mapper:

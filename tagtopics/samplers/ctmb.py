@@ -11,7 +11,7 @@ Tu, Cho and Lee print Eqs. 2 and 3 without C; `conditional="paper"` does the sam
 """
 
 from collections.abc import Callable
-from typing import NamedTuple, TypeVar
+from typing import NamedTuple
 
 import jax
 import jax.numpy as jnp
@@ -25,8 +25,6 @@ from .engine import stream
 from .engine.plan import Plan
 from .engine.stream import Runner, Stream
 from .factors.tags import Tagging
-
-Table = TypeVar("Table", NDArray, Array)
 
 
 class Data(NamedTuple):
@@ -195,7 +193,9 @@ class Sampler:
         """Images x topics, from tables that are laid out as the state's are."""
         return self.words.image_counts(tables)[:, : self.n_topics]
 
-    def _named(self, by_image: Table, by_word: Table, tags: tuple[Table, Table] | None) -> dict[str, Table]:
+    def _named[Table: (NDArray, Array)](
+        self, by_image: Table, by_word: Table, tags: tuple[Table, Table] | None
+    ) -> dict[str, Table]:
         """The streams' tables, with the background's column apart from the topics'."""
         topics = self.n_topics
         draw = {"image_topic_counts": by_image[..., :topics], "topic_word_counts": by_word[..., :topics, :]}
@@ -232,7 +232,8 @@ class Sampler:
         foreground = np.flatnonzero(word_topics < self.n_topics)
         first, last = (np.searchsorted(foreground, np.cumsum([0, *self._lengths]))[image + end] for end in (0, 1))
         tag_topics, has_words = rng.integers(self.n_topics, size=len(image)), last > first
-        tag_topics[has_words] = word_topics[foreground[rng.integers(first[has_words], last[has_words])]]
+        followed = rng.integers(first[has_words], last[has_words])
+        tag_topics[has_words] = word_topics[foreground[followed]]
         return self.state(word_topics, tag_topics)
 
     def latents(self, state: State) -> dict[str, NDArray]:

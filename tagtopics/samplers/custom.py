@@ -23,12 +23,12 @@ from ..errors import InputError
 from .devices import on_cpu
 from .engine import hamiltonian, stream
 from .engine.hamiltonian import Tuning
-from .engine.plan import Plan, in_pieces
+from .engine.plan import Plan
 from .engine.schedule import bucket, unlinked_groups
 from .engine.stream import Runner, Stream
 from .factors import custom
 from .factors.custom import Custom
-from .factors.links import adjacency
+from .factors.links import adjacency, with_words
 from .factors.program import Program
 
 STARTS = 200  # that are tried for an image whose factors are impossible
@@ -154,8 +154,7 @@ class Sampler:
         covariates = {name: _narrowed(name, values) for name, values in covariates.items()}
         self.program, n_topics = program, program.n_topics
         self.counts, self.n_topics, self.lengths = words, n_topics, words.sum(1)
-        self.links = links[(self.lengths[links[:, :2]] > 0).all(1)] if self.program.of_kind(2) else links[:0]
-        plan = plan if self.program.fits_a_kernel else plan._replace(driver=in_pieces(plan.driver))
+        self.links = with_words(links, self.lengths) if self.program.of_kind(2) else links[:0]
         self.plan, groups, pairs = plan, None, None
         if len(self.links):  # linked images are never redrawn at once
             self.plan, signs = plan._replace(threads=1), adjacency(self.links, len(self.lengths))
@@ -229,7 +228,7 @@ class Sampler:
         of_images = self.words.image_values(by_share)
         of_links = np.asarray(of_links)[: len(self.links)]
         for values, n_images in (of_images, 1), (of_links, 2):
-            for at in np.flatnonzero(~(values < np.inf))[:1]:
+            for at in np.flatnonzero(~(values < np.inf))[:1].tolist():
                 value = "NaN" if np.isnan(values[at]) else "infinite"
                 raise InputError(
                     f"{self._place(at, n_images)} is {value}. Look in it for a division by 0, the log of a negative "

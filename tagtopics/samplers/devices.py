@@ -1,12 +1,9 @@
 """Where the samplers' arrays live."""
 
 from functools import cache
-from typing import TypeVar
 
 import jax
 from jaxlib.xla_client import make_cpu_client
-
-Tree = TypeVar("Tree")
 
 
 def cpu() -> jax.Device:
@@ -17,7 +14,7 @@ def cpu() -> jax.Device:
         return _own_cpu()
 
 
-def on_cpu(tree: Tree) -> Tree:
+def on_cpu[Tree](tree: Tree) -> Tree:
     """Copy arrays to that device."""
     return jax.device_put(tree, cpu(), may_alias=False)
 

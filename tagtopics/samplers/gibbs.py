@@ -13,14 +13,11 @@ from jaxtyping import Float, Int
 from ..corpus import Corpus
 from ..errors import InputError
 from ..fields import Table
-from . import ctmb
-from .engine import batched, stream
-from .engine.chain import Sampler, State
-from .engine.compiler import NARROW_KERNELS, UNSPLIT_CELLS, as_a_guest, jit
+from .engine import stream
+from .engine.chain import GENERATOR, Sampler, State
+from .engine.compiler import jit
 from .engine.conditional import Tally
 from .engine.plan import Plan
-
-GENERATOR = "threefry2x32" if NARROW_KERNELS else "philox4x32"  # the quicker one fails there under `pmap`
 
 
 class Info(NamedTuple):
@@ -63,21 +60,10 @@ def _rate(accepted: Int[Array, ""], tested: Int[Array, ""]) -> Float[Array, ""]:
     return jnp.where(tested > 0, accepted / jnp.maximum(tested, 1), 1).astype(jnp.float32)
 
 
-def guest_sampler(model: HasSampler, corpus: Corpus | Table, category: str | None = None) -> Sampler:
-    """The model's sampler, with batches small enough to be one kernel under any `jit`, if that can be had."""
-    sampler = model.sampler(corpus, category=category)
-    if not (NARROW_KERNELS and isinstance(sampler, ctmb.Sampler) and sampler.plan.driver is batched):
-        return sampler
-    lanes = UNSPLIT_CELLS // sampler.words.width
-    return model.sampler(corpus, sampler.plan._replace(lanes=lanes)) if 2 <= lanes < sampler.words.lanes else sampler
-
-
 def as_algorithm(sampler: Sampler) -> SamplingAlgorithm:
     """The three functions of a sampler that has one thread."""
     if sampler.plan.threads > 1 or sampler.plan.devices:
         raise InputError('Under your own jit a chain runs on one thread, with the driver "batched" or "plain".')
-
-    is_small = isinstance(sampler, ctmb.Sampler) and sampler.words.lanes * sampler.words.width <= UNSPLIT_CELLS
 
     # Copies that are tied to no device, so that `pmap` may run a chain on each.
     data = jax.tree.map(lambda leaf: jnp.asarray(np.asarray(leaf)), sampler.data)
@@ -89,9 +75,7 @@ def as_algorithm(sampler: Sampler) -> SamplingAlgorithm:
     def sweep(key: Array, state: State, exact: Array) -> tuple[State, Info]:
         counting = state._replace(words=state.words._replace(tally=Tally(*jnp.zeros(4, jnp.int32))))
         quick_key = jax.random.wrap_key_data(jax.random.bits(key, (2,), jnp.uint32), impl=GENERATOR)
-        kernel = sampler.plan.driver.sweep
-        with as_a_guest(is_small):
-            new = sampler.step(quick_key, counting, data, kernel, exact, stream.inline)
+        new = sampler.step(quick_key, counting, data, sampler.plan.driver.sweep, exact, stream.inline)
         tally, before, after = new.words.tally, sampler.position(state), sampler.position(new)
         info = Info(
             _rate(tally.tokens_accepted, tally.tokens),
@@ -119,8 +103,7 @@ def collapsed_gibbs(model: HasSampler, corpus: Corpus | Table, category: str | N
         corpus: a `Corpus`, or a table of counts.
         category: for a model that recognises, the category to model.
 
-    `step` works under any `jit`, `lax.scan` or `vmap`. Before JAX 0.12, a model with labels, links or factors, or with
-    over 500 topics, is quick only when `step` is called directly or under `samplers.jit`.
+    `step` works under any `jit`, `lax.scan` or `vmap`. It is quickest when called directly, or under `samplers.jit`.
 
     >>> gibbs = collapsed_gibbs(tt.LDA(2), [[9, 8, 0, 0], [0, 0, 7, 9]])
     >>> def sweep(state, key):
@@ -131,4 +114,4 @@ def collapsed_gibbs(model: HasSampler, corpus: Corpus | Table, category: str | N
     >>> counts.shape
     (100, 2, 2)
     """
-    return as_algorithm(guest_sampler(model, corpus, category))
+    return as_algorithm(model.sampler(corpus, category=category))

@@ -39,7 +39,7 @@ def _run(state: State, key: Array, data: tuple, block: Block, step: Callable, ke
         state, sums = carry
         state = step(jax.random.fold_in(key, i), state, data, kernel)
         return state, lax.cond(
-            i >= block.first_kept, lambda: list(map(jnp.add, sums, _means(state, block))), lambda: sums
+            i >= block.first_kept, lambda: jax.tree.map(jnp.add, sums, _means(state, block)), lambda: sums
         )
 
     return lax.fori_loop(0, block.n_sweeps, sweep, (state, [jnp.zeros_like(state.words.image[0], jnp.float32)] * 3))

@@ -87,7 +87,8 @@ def _redraw(key: Array, blocks: list[Block], terms: list[Terms], images: Images)
         key, tokens = image
         old = blocks[0].topics[tokens.words.step[0], tokens.words.lane[0]]
         without = [_count(block.counts, kind, old, -1) for block, kind in zip(blocks, tokens, strict=True)]
-        log_weights = jnp.log(terms[0].alpha) + sum(map(_log_weights, without, terms, tokens))
+        of_kinds = [_log_weights(*kind) for kind in zip(without, terms, tokens, strict=True)]
+        log_weights = jnp.log(terms[0].alpha) + sum(of_kinds)
         new = jax.random.categorical(key, log_weights).astype(jnp.uint32)
         return [
             Block(_count(counts, kind, new, +1), _assigned(block.topics, kind, new))

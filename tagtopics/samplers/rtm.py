@@ -26,7 +26,7 @@ from .engine.plan import Plan
 from .engine.schedule import unlinked_groups
 from .engine.stream import Runner, Stream
 from .factors.labels import Supervision
-from .factors.links import MAX_WORDS, adjacency, impossible, lay_out
+from .factors.links import MAX_WORDS, adjacency, impossible, lay_out, with_words
 
 REPAIR_ROUNDS = 1000
 SLACK = 0.3  # of a uniform word distribution, in the proposals for linked images
@@ -103,7 +103,7 @@ class Sampler:
         self._tokens = words.sum(1)
         self.lengths = np.concatenate([self._tokens[: self.n_images], self.frozen.sum(1)]).astype(np.int32)
         links = np.zeros((0, 3), np.int32) if links is None else links
-        self.links = links[(self.lengths[links[:, :2]] > 0).all(1)]
+        self.links = with_words(links, self.lengths)
         if len(long := np.intersect1d(self.links[:, :2], np.flatnonzero(self.lengths > MAX_WORDS))):
             raise InputError(
                 f"Image {long[0]} has more than the limit of {MAX_WORDS:,} visual words for a linked image."
@@ -181,7 +181,8 @@ class Sampler:
             np.add.at(counts, (own[once], topics[token]), -1)
             np.add.at(counts, (own[once], new), 1)
             topics[token] = new
-            suspects = self.links[np.isin(self.links[:, :2], broken[:, :2]).any(1)]
+            is_suspect = np.isin(self.links[:, :2], broken[:, :2]).any(1)
+            suspects = self.links[is_suspect]
         raise InputError(
             f"With {self.n_topics} topics, no assignment was found in which every link is possible; see the link "
             f"between images {broken[0, 0]} and {broken[0, 1]}. Use more topics, or drop images of very few words."

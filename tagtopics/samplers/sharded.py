@@ -21,7 +21,7 @@ from scipy import sparse
 
 from . import ctmb, lone
 from .engine import chain, stream
-from .engine.plan import Plan, Tree
+from .engine.plan import Plan
 from .engine.stream import Runner
 from .processes import AXIS, Team, over, stacked
 
@@ -101,7 +101,7 @@ class Sampler:
         self.n_topics, self.priors = self.shares[0].n_topics, self.shares[0].priors
         self._place_data()
 
-    def _stack(self, trees: list[Tree]) -> Tree:
+    def _stack[Tree](self, trees: list[Tree]) -> Tree:
         """The shares' trees as one, padded with zeros, which count for nothing, to the largest shapes anywhere."""
         leaves, structure = [jax.tree.leaves(tree) for tree in trees], jax.tree.structure(trees[0])
         everyone = [shapes for own in self.team.values([list(map(np.shape, one)) for one in leaves]) for shapes in own]
@@ -111,7 +111,8 @@ class Sampler:
             padded = [np.pad(p, np.outer(e, [0, 1])) if e.any() else p for p, e in zip(parts, extras, strict=True)]
             return stacked(padded, self.plan.devices)
 
-        return jax.tree.unflatten(structure, map(stack, zip(*leaves, strict=True), zip(*everyone, strict=True)))
+        by_leaf = zip(zip(*leaves, strict=True), zip(*everyone, strict=True), strict=True)
+        return jax.tree.unflatten(structure, [stack(parts, shapes) for parts, shapes in by_leaf])
 
     def _place_data(self) -> None:
         each = [share.data for share in self.shares]
@@ -138,16 +139,15 @@ class Sampler:
             )
 
         words, tags = [share.words for share in self.shares], [share.tags for share in self.shares]
-        return self._stack(
-            list(map(ctmb.Sampler.state, self.shares, split(word_topics, words), split(tag_topics, tags)))
-        )
+        by_share = zip(self.shares, split(word_topics, words), split(tag_topics, tags), strict=True)
+        return self._stack([share.state(own_words, own_tags) for share, own_words, own_tags in by_share])
 
     def init(self, rng: np.random.Generator) -> ctmb.State:
         seed = int(rng.integers(1 << 62))  # one draw, so that the processes' generators stay alike
         pairs = zip(self.shares, self._own, strict=True)
         return self._stack([share.init(np.random.default_rng([seed, device])) for share, device in pairs])
 
-    def _on(self, device: int, tree: Tree, axis: int) -> Tree:
+    def _on[Tree](self, device: int, tree: Tree, axis: int) -> Tree:
         def part(leaf: Array) -> NDArray:
             if leaf.is_fully_addressable:
                 return np.asarray(leaf)[(slice(None),) * axis + (device,)]

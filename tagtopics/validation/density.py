@@ -108,8 +108,11 @@ class Enumeration:
         """For each state, a number that it shares with those that single moves can reach; -1 if it is impossible."""
         states = np.flatnonzero(np.isfinite(self.log_joint))
         # A token's alternatives all reach each other, so joining each to the first possible one is enough.
-        alternatives = (self.alternatives(states, token) for token in range(len(self.radix)))
-        targets = [rows[np.arange(len(rows)), np.isfinite(self.log_joint[rows]).argmax(1)] for rows in alternatives]
+        targets = []
+        for token in range(len(self.radix)):
+            rows = self.alternatives(states, token)
+            first_possible = np.isfinite(self.log_joint[rows]).argmax(1)
+            targets.append(rows[np.arange(len(rows)), first_possible])
         edges = np.ones(len(states) * len(targets)), (np.tile(states, len(targets)), np.concatenate(targets))
         labels = connected_components(sparse.csr_array(edges, (len(self.flat),) * 2), directed=False)[1]
         return np.where(np.isfinite(self.log_joint), labels, -1)

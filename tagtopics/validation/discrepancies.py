@@ -25,8 +25,8 @@ def _dependence(values: NDArray, looks: sparse.csr_array) -> NDArray:
 
 def _of_links(positive: NDArray, definition: Relational) -> Draw:
     looks, ends = _looks(definition), modelled_links(definition)[:, :2]
-    blocks = np.array_split(ends, len(ends) // BLOCK + 1)
-    likeness = np.concatenate([(looks[block[:, 0]] * looks[block[:, 1]]).sum(1) for block in blocks])
+    blocks = np.array_split(ends.T, len(ends) // BLOCK + 1, axis=1)
+    likeness = np.concatenate([(looks[first] * looks[second]).sum(1) for first, second in blocks])
     degrees = [np.bincount(ends[marks > 0].ravel(), minlength=looks.shape[0]) for marks in positive]
     return {
         "positive links": positive.sum(1, int),

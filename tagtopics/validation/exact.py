@@ -96,7 +96,7 @@ def conditionals(specification: Specification, subject: Subject, study: Study) -
     """Each token's conditional against ratios of the joint, in states drawn evenly from all the possible ones."""
     problem, tiny = enumerated(specification)
     states = study.rng.permutation(np.flatnonzero(np.isfinite(tiny.log_joint)))[: study.times(150)]
-    claimed = subject.conditionals(specification, problem, [pick(tiny.latents, state) for state in states])
+    claimed = subject.conditionals(specification, problem, [pick(tiny.latents, state) for state in states.tolist()])
     if claimed is None:
         return None
     exact, found = [], []

@@ -129,7 +129,7 @@ def test_a_changed_global_is_seen_and_any_operation_works(corpus):
     favourite = [0]
 
     def pulled(n):
-        numpyro.factor("pulled", 5 * n[favourite[0]] + 0 * jnp.sort(n)[0])  # no single kernel of JAX 0.10 can sort
+        numpyro.factor("pulled", 5 * n[favourite[0]] + 0 * jnp.sort(n)[0])  # a sort cannot be part of a single kernel
 
     for favourite[0] in 0, 1:
         model = tt.TopicModel(2, beta=1, factors=[tt.ImageFactor(pulled)], n_sweeps=12).fit(corpus[:5])

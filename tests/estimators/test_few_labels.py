@@ -1,5 +1,5 @@
 import numpy as np
-from scipy import sparse
+from scipy import linalg
 from sklearn.metrics import roc_auc_score
 
 import tagtopics as tt
@@ -48,7 +48,7 @@ def test_a_corpus_own_links_carry_evidence_to_neighbours():
 
 def test_smoothing_is_a_walk_on_positive_links_between_usable_images():
     links, usable = np.array([[0, 1, 1], [1, 2, 1], [0, 3, -1], [2, 4, 1]]), np.arange(5) < 4
-    step = sparse.block_diag([[[1 / 2, 1 / 2, 0], [1 / 3, 1 / 3, 1 / 3], [0, 1 / 2, 1 / 2]], np.eye(2)]).toarray()
+    step = linalg.block_diag([[1 / 2, 1 / 2, 0], [1 / 3, 1 / 3, 1 / 3], [0, 1 / 2, 1 / 2]], np.eye(2))
     stops = [axes.FOLLOW**hops * (1 - axes.FOLLOW) for hops in range(axes.HOPS)] + [axes.FOLLOW**axes.HOPS]
     walk = sum(chance * np.linalg.matrix_power(step, hops) for hops, chance in enumerate(stops))
     np.testing.assert_allclose(axes.smoothed(np.eye(5), links, usable), walk)

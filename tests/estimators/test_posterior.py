@@ -1,5 +1,4 @@
-import warnings
-
+import arviz
 import matplotlib
 import numpy as np
 import numpyro
@@ -107,18 +106,11 @@ def test_a_users_weights_follow_their_topics_and_the_ratings_are_checked(themed)
 
 def test_arviz_summarises_and_plots_it(posterior):
     matplotlib.use("agg")
-    with warnings.catch_warnings(action="ignore", category=FutureWarning):
-        import arviz
-    is_old = arviz.__version__ < "1"
-    posterior = arviz.from_datatree(posterior) if is_old else posterior
     summary = arviz.summary(posterior, var_names=["topic_tags"])
     assert "topic_tags[0, cow]" in summary.index
     assert summary.r_hat.astype(float).max() < 1.05
     arviz.plot_trace(posterior, var_names=["log_joint"])
-    if is_old:
-        arviz.plot_ppc(posterior, var_names=["distinct_words"], num_pp_samples=3)
-    else:
-        arviz.plot_ppc_dist(posterior, var_names=["distinct_words"], kind="ecdf", num_samples=3)
+    arviz.plot_ppc_dist(posterior, var_names=["distinct_words"], kind="ecdf", num_samples=3)
     matplotlib.pyplot.close("all")
 
 

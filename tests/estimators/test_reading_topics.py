@@ -62,7 +62,7 @@ def test_dataframes_as_output_leave_other_answers_alone(model, themed):
     with sklearn.config_context(transform_output="pandas"):
         assert model.transform(unseen).index.tolist() == unseen.names
         *again, same = answers()
-    assert all(map(pd.DataFrame.equals, tables, again))
+    assert all(map(pd.DataFrame.equals, tables, again, strict=True))
     assert isinstance(same, np.ndarray)
     np.testing.assert_array_equal(same, probabilities)
 

@@ -33,7 +33,9 @@ def test_one_odd_label_changes_few_decisions(readout):
         return tt.SLDA(8, n_sweeps=20).fit(corpus).predict(unseen, readout)
 
     truth = [[f"c{own}"] for own in classes[60:]]
-    exclusive, *others = (np.mean(list(map(list.__eq__, predicted(own), truth))) for own in (["c0"], [], ["c0", "c1"]))
+    exclusive, *others = (
+        np.mean(list(map(list.__eq__, predicted(own), truth, strict=True))) for own in (["c0"], [], ["c0", "c1"])
+    )
     assert exclusive > 0.6
     assert min(others) > exclusive - 0.08
 

@@ -3,12 +3,12 @@
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from functools import cache, partial
-from typing import Any, Protocol, TypeAlias
+from typing import Any, Protocol
 
 import jax
 import numpy as np
 from jax import Array, lax
-from jax.sharding import SingleDeviceSharding
+from jax.sharding import make_single_device_sharding
 from numpy.typing import NDArray
 from scipy import sparse
 
@@ -20,9 +20,10 @@ from .stream import Sweep
 CHUNK_BYTES = 1 << 25  # of stacked states, so that memory does not grow with the number of draws
 CHUNK_DRAWS = 256
 QUICK_CELLS = 100_000  # of images x words that are not 0
+GENERATOR = "philox4x32"  # on the CPU it compiles sooner than JAX's default
 
 
-State: TypeAlias = Any  # each family of models has a NamedTuple of its own, whose `words` is a `stream.State`
+type State = Any  # each family of models has a NamedTuple of its own, whose `words` is a `stream.State`
 Draw = dict[str, NDArray]
 
 
@@ -75,7 +76,7 @@ class Sampler(Protocol):
 
 
 def new_key(rng: np.random.Generator, plan: Plan) -> Array:
-    # Philox compiles sooner than JAX's default generator, but JAX 0.10 cannot lower it under `shard_map`.
+    """A JAX key for one sweep, or one run of sweeps."""
     bits: Any = rng.integers(1 << 32, size=2, dtype=np.uint32)
     return jax.random.wrap_key_data(bits, impl="threefry2x32") if plan.devices else _key_on_cpu()(bits)
 
@@ -83,7 +84,7 @@ def new_key(rng: np.random.Generator, plan: Plan) -> Array:
 @cache
 def _key_on_cpu() -> Callable[[NDArray], Array]:
     """Compiled, since copying and wrapping the bits one after the other takes as long as a small sweep."""
-    return jax.jit(partial(jax.random.wrap_key_data, impl="philox4x32"), out_shardings=SingleDeviceSharding(cpu()))
+    return jax.jit(partial(jax.random.wrap_key_data, impl=GENERATOR), out_shardings=make_single_device_sharding(cpu()))
 
 
 @cache

@@ -1,23 +1,15 @@
 """All that the samplers assume of XLA's CPU compiler. A JAX that ignores these hints is slower, never wrong."""
 
-import re
-from collections.abc import Callable, Iterator
-from contextlib import AbstractContextManager, contextmanager
+from collections.abc import Callable
 from contextvars import ContextVar
-from functools import cache, wraps
-from typing import Any, TypeVar
+from functools import cache
+from typing import Any
 
 import jax
 import jax.numpy as jnp
 from jax import Array, lax
-from jax.experimental import xla_metadata
+from jax.experimental.xla_metadata import xla_metadata_call
 
-if hasattr(xla_metadata, "xla_metadata_call"):
-    _tagged = xla_metadata.xla_metadata_call
-else:  # JAX 0.10
-    from jax.experimental.scheduling_groups import xla_metadata_call as _tagged  # type: ignore[no-redef]
-
-Tree = TypeVar("Tree")
 Index = Array | int  # a scalar
 
 OPTIONS: dict[str, Any] = {
@@ -27,25 +19,15 @@ OPTIONS: dict[str, Any] = {
     # Nor can a large sum or product that is handed to a library.
     "xla_cpu_experimental_ynn_fusion_type": "",
 }
-NARROW_KERNELS = jax.__version_info__ < (0, 12)  # later versions cut a kernel up where it cannot be one
-UNSPLIT_CELLS = 1024  # lanes x topics. XLA splits an operation that reads over about 20 kB, and this makes 12
 SHORT_LOOP = 32  # turns. LLVM does not unroll a longer one
 LARGE_BODY = 9  # steps in a loop of 16 that LLVM does not unroll
-LIBRARY_CALLS = re.compile(
-    r"= (sort|top_k|scatter\S*|fft|conv_general_dilated|\w*callback|debug_\w+"
-    r"|cholesky|lu|qr|svd|eigh?|triangular_solve|custom_linear_solve)\b"
-)
 
-_has_options = ContextVar("has_options", default=False)
-_piecemeal = ContextVar("piecemeal", default=False)
 _inside_kernel = ContextVar("inside_kernel", default=False)
-_as_call = _tagged(xla_cpu_small_call="true", inlineable="false")
+_as_call = xla_metadata_call(xla_cpu_small_call="true", inlineable="false")
 
 
-def one_kernel(function: Callable[[Tree], Tree], state: Tree) -> Tree:
+def one_kernel[Tree](function: Callable[[Tree], Tree], state: Tree) -> Tree:
     """Compile `function(state)` as one native function, with no dispatch between its operations."""
-    if _piecemeal.get():
-        return function(state)
     token = _inside_kernel.set(True)
     try:
         traced, result = jax.make_jaxpr(function, return_shape=True)(state)
@@ -55,53 +37,23 @@ def one_kernel(function: Callable[[Tree], Tree], state: Tree) -> Tree:
     def call(closed_over: list[Array], leaves: list[Array]) -> list[Array]:
         return jax.core.eval_jaxpr(traced.jaxpr, closed_over, *leaves)
 
-    # JAX 0.10 aborts if a kernel is handed constants, which is what a corpus becomes under a user's own `jit`.
-    leaves = _as_call(call)(*lax.optimization_barrier((traced.consts, jax.tree.leaves(state))))
+    leaves = _as_call(call)(traced.consts, jax.tree.leaves(state))
     return jax.tree.unflatten(jax.tree.structure(result), leaves)
 
 
-@contextmanager
-def piecemeal(wanted: bool = True) -> Iterator[None]:
-    """While this lasts, `one_kernel` leaves a sweep as separate operations: much slower, but always possible."""
-    token = _piecemeal.set(_piecemeal.get() or (wanted and NARROW_KERNELS))
-    try:
-        yield
-    finally:
-        _piecemeal.reset(token)
-
-
-def fits_a_kernel(computation: object) -> bool:
-    """Whether a jaxpr is free of operations that call a library, which a single kernel of JAX 0.10 cannot."""
-    return not LIBRARY_CALLS.search(str(computation))
-
-
-def jit(function: Callable[..., Tree]) -> Callable[..., Tree]:
-    """`jax.jit`, with the compiler's options that a sweep needs on JAX 0.10 and 0.11 to run at full speed.
+def jit[Tree](function: Callable[..., Tree]) -> Callable[..., Tree]:
+    """`jax.jit`, with the compiler's options that a sweep needs to run at full speed.
 
     >>> float(jit(lambda x: x + 1)(1.0))
     2.0
     """
-
-    @wraps(function)
-    def marked(*arguments: object, **named: object) -> Tree:
-        token = _has_options.set(True)
-        try:
-            return function(*arguments, **named)
-        finally:
-            _has_options.reset(token)
-
-    return jax.jit(marked, compiler_options=OPTIONS)
-
-
-def as_a_guest(is_small: bool) -> AbstractContextManager[None]:
-    """For a sweep that is traced under someone else's `jit`, which may lack `OPTIONS`. A small one needs none."""
-    return piecemeal(not (is_small or _has_options.get()))
+    return jax.jit(function, compiler_options=OPTIONS)
 
 
 def stage(function: Callable) -> Callable:
     """Inside `one_kernel`, keep a function from being fused into its consumers and so computed again for each.
 
-    Elsewhere it does nothing: JAX 0.10 aborts on such a call in a loop that it has hoisted itself.
+    Elsewhere it does nothing, as the other drivers are better left to the compiler.
     """
     return lambda *arguments: (_as_call(function) if _inside_kernel.get() else function)(*arguments)
 
@@ -112,10 +64,10 @@ def compiled(function: Callable, *static: str) -> Callable:
     return jax.jit(function, donate_argnums=0, static_argnames=static, compiler_options=OPTIONS)
 
 
-def loop(start: Index, stop: Index, body: Callable[[Array, Tree], Tree], carry: Tree) -> Tree:
+def loop[Tree](start: Index, stop: Index, body: Callable[[Array, Tree], Tree], carry: Tree) -> Tree:
     """`fori_loop` for use inside `one_kernel`.
 
-    JAX 0.12 gives up on a single kernel if a loop's body holds independent operations, so the body is one call.
+    XLA gives up on a single kernel if a loop's body holds independent operations, so the body is one call.
     """
     advance = stage(lambda state: (state[0] + 1, body(*state)))
     return lax.while_loop(lambda state: state[0] < stop, advance, (jnp.uint32(start), carry))[1]

@@ -6,7 +6,7 @@ LDA has no factor. Tags, a background, labels and links are each a `Factor`.
 Row 0 of every table is a dummy: padding tokens point at it and count for nothing.
 """
 
-from typing import NamedTuple, Protocol, TypeVar
+from typing import NamedTuple, Protocol
 
 import jax.numpy as jnp
 from jaxtyping import Array, Float, Int, Num, UInt
@@ -66,10 +66,7 @@ class Tokens(NamedTuple):
         return step * n_lanes + jnp.arange(n_lanes, dtype=jnp.uint32) if self.seed is None else row(self.seed, step)
 
 
-Memo = TypeVar("Memo")
-
-
-class Factor(Protocol[Memo]):
+class Factor[Memo](Protocol):
     """What a model multiplies into the conditional. It may keep a memo while a group of steps runs."""
 
     def enter(self, image_counts: Array, group: Array, image: Array) -> Memo:

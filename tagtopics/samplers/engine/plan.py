@@ -1,17 +1,12 @@
 """How a chain is run: by which driver, in what batches, and on how many threads or devices."""
 
-from dataclasses import dataclass
-from functools import cache
-from typing import NamedTuple, Protocol, Self, TypeVar
+from typing import NamedTuple, Protocol, Self
 
 from jax import Array, Device
 
 from ..devices import on_cpu
 from . import batched
-from .compiler import piecemeal
 from .conditional import Block, Terms, Tokens
-
-Tree = TypeVar("Tree")
 
 TOKENS_PER_LANE = 64  # a batch that is much of its corpus is seldom accepted
 
@@ -27,23 +22,6 @@ class Driver(Protocol):
 
     def sweep(self, block: Block, key: Array, tokens: Tokens, terms: Terms, exact: Array) -> Block:
         """Redraw each of the block's tokens once."""
-
-
-@dataclass(frozen=True)
-class _Piecemeal:
-    driver: Driver
-
-    @property
-    def LANES(self) -> int:
-        return self.driver.LANES
-
-    def sweep(self, block: Block, key: Array, tokens: Tokens, terms: Terms, exact: Array) -> Block:
-        with piecemeal():
-            return self.driver.sweep(block, key, tokens, terms, exact)
-
-
-#: The same driver for a factor that cannot be part of a single kernel. It is cached so that its compilations are.
-in_pieces = cache(_Piecemeal)
 
 
 class Batch(NamedTuple):
@@ -79,7 +57,7 @@ class Plan(NamedTuple):
             return Batch(min(self.lanes, room), min(self.lanes, room))
         return Batch(room, min(max(n_tokens // TOKENS_PER_LANE, 1), room))
 
-    def place(self, tree: Tree) -> Tree:
+    def place[Tree](self, tree: Tree) -> Tree:
         """Copy arrays to the CPU device, unless `sharded` will deal them out."""
         return tree if self.devices else on_cpu(tree)
 

@@ -41,7 +41,8 @@ def whole(lengths: NDArray, lanes: int) -> tuple[NDArray, NDArray]:
     steps, tokens = max(filled)[0], np.arange(lengths.sum())
     first = np.cumsum(lengths) - lengths
     slots = np.full((steps, lanes), -1, np.int32)
-    slots[tokens + (places[0] - first).repeat(lengths), places[1].repeat(lengths)] = tokens
+    step_of, lane_of = tokens + (places[0] - first).repeat(lengths), places[1].repeat(lengths)
+    slots[step_of, lane_of] = tokens
     return slots, np.array([0, steps])
 
 
@@ -52,7 +53,8 @@ def unlinked_groups(lengths: NDArray, neighbours: sparse.csr_array, lanes: int) 
     group_of = np.full(len(lengths), -1)
     starts = neighbours.indptr
     for image in np.lexsort((-np.diff(starts), -lengths))[: np.count_nonzero(lengths)].tolist():
-        taken = set(group_of[neighbours.indices[starts[image] : starts[image + 1]]].tolist())
+        linked = neighbours.indices[starts[image] : starts[image + 1]]
+        taken = set(group_of[linked].tolist())
         group = next((g for g in unfilled if g not in taken), len(groups))
         if group == len(groups):
             groups.append([])

@@ -110,6 +110,13 @@ def _times_ratios(product: Array, psi: Array, change: Array) -> tuple[Array, Arr
     return product * ((psi + change).astype(jnp.float32) / psi.astype(jnp.float32)), change
 
 
+def with_words(links: NDArray, lengths: NDArray) -> NDArray:
+    """The links whose two images both have words. The others have no factor."""
+    first, second, _ = links.T
+    have_words = (lengths[first] > 0) & (lengths[second] > 0)
+    return links[have_words]
+
+
 def adjacency(links: NDArray, n_images: int) -> sparse.csr_array:
     """Signs, both ways."""
     one_way = sparse.csr_array((links[:, 2], (links[:, 0], links[:, 1])), (n_images, n_images))

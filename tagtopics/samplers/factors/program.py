@@ -22,7 +22,6 @@ from numpyro.ops.provenance import eval_provenance
 
 from ...errors import InputError
 from ...factors import Factor
-from ..engine.compiler import fits_a_kernel
 
 Arrays = dict[str, Array]
 
@@ -58,7 +57,6 @@ class Program:
     hidden: frozenset[str] = frozenset()
     sites: tuple[tuple[str, tuple[int, ...]], ...] = ()
     fingerprint: str = ""
-    fits_a_kernel: bool = True
 
     def prior(self) -> list[Arrays]:
         """NumPyro code for all the shared parameters. Returns what each factor's prior returned."""
@@ -226,7 +224,7 @@ def _build(
     digest = hashlib.sha256(f"{[factor.n_images for factor in factors]} {computation}".encode())
     for constant in computation.consts:
         digest.update(np.asarray(constant).tobytes())
-    return replace(program, fingerprint=digest.hexdigest(), fits_a_kernel=fits_a_kernel(computation))
+    return replace(program, fingerprint=digest.hexdigest())
 
 
 def observations(program: Program, covariates: Mapping[str, NDArray]) -> dict[str, str | None]:
