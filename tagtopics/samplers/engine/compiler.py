@@ -14,6 +14,7 @@ Index = Array | int  # a scalar
 
 OPTIONS: dict[str, Any] = {
     "xla_cpu_prefer_vector_width": 512,
+    "xla_backend_optimization_level": 2,  # 3 takes longer to compile, and sweeps no faster
     # An operation that is split over threads cannot be part of a single kernel.
     "xla_disable_hlo_passes": "cpu-parallel-task-assigner",
     # Nor can a large sum or product that is handed to a library.
