@@ -17,7 +17,7 @@ from numpyro.primitives import Messenger
 from .. import models
 from ..errors import InputError
 from ..models.custom import allowed_topics
-from ..samplers.engine.chain import Sampler, State
+from ..samplers.engine.chain import Sampler, State, quick_key
 from ..samplers.gibbs import Info, SamplingAlgorithm, as_algorithm
 from .base import Estimator
 from .correspondence import CTMB, LDA, CorrLDA
@@ -184,7 +184,7 @@ class CollapsedGibbs(MCMCKernel):
             position = self._gibbs.position(topics)
             model = handlers.substitute(self._function, self._posed.for_numpyro(position))
             model = _GivenCounts(model, _counts_by_site(position, self._arguments["alpha"]))
-            trace = handlers.trace(handlers.seed(model, key)).get_trace(**self._given)
+            trace = handlers.trace(handlers.seed(model, quick_key(key))).get_trace(**self._given)
             drawn = {name: site for name, site in trace.items() if site["type"] in ("sample", "deterministic")}
             return {name: site["value"] for name, site in drawn.items() if not site.get("is_observed")}
 

@@ -14,7 +14,7 @@ from ..corpus import Corpus
 from ..errors import InputError
 from ..fields import Table
 from .engine import stream
-from .engine.chain import GENERATOR, Sampler, State
+from .engine.chain import Sampler, State, quick_key
 from .engine.compiler import jit
 from .engine.conditional import Tally
 from .engine.plan import Plan
@@ -74,8 +74,7 @@ def as_algorithm(sampler: Sampler) -> SamplingAlgorithm:
     @sequential_vmap  # a sweep is one native loop, which cannot take a batch of chains
     def sweep(key: Array, state: State, exact: Array) -> tuple[State, Info]:
         counting = state._replace(words=state.words._replace(tally=Tally(*jnp.zeros(4, jnp.int32))))
-        quick_key = jax.random.wrap_key_data(jax.random.bits(key, (2,), jnp.uint32), impl=GENERATOR)
-        new = sampler.step(quick_key, counting, data, sampler.plan.driver.sweep, exact, stream.inline)
+        new = sampler.step(quick_key(key), counting, data, sampler.plan.driver.sweep, exact, stream.inline)
         tally, before, after = new.words.tally, sampler.position(state), sampler.position(new)
         info = Info(
             _rate(tally.tokens_accepted, tally.tokens),

@@ -14,6 +14,7 @@ from ..estimators.correspondence import LDA
 from ..estimators.definition import Fitted
 from ..estimators.training import Job
 from ..samplers.engine import batched, plain
+from ..samplers.engine.chain import GENERATOR
 from ..samplers.engine.compiler import cells
 from ..samplers.engine.conditional import Block, Counts, Terms, Tokens
 from ..samplers.engine.plan import Plan
@@ -95,7 +96,7 @@ FAULTS = {
     "batch test limited to three lanes": Fault("lda", _driver(_seeing(3))),
     "fit's kept sweeps inexact": Fault("lda", Builtin(estimator=_HastyLDA())),
     "threads' shares not drawn": Fault("lda", _terms(lambda terms: terms._replace(share=terms.share**0))),
-    "key reused": Fault("lda", _driver(_Driver(rekey=lambda key: jax.random.key(0, impl="philox4x32")))),
+    "key reused": Fault("lda", _driver(_Driver(rekey=lambda key: jax.random.key(0, impl=GENERATOR)))),
     "padded topic drawn": Fault("lda", _terms(lambda terms: terms._replace(alpha=terms.alpha.at[-1].set(0.05)))),
     "background given the topics' beta": Fault("ctmb", _problem("beta_background", lambda _: 0.5)),
     "tags given the words' beta": Fault("corrlda", _problem("beta_tag", lambda _: 0.5)),

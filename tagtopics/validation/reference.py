@@ -9,6 +9,7 @@ import numpy as np
 from numpyro.contrib.funsor import config_enumerate
 from numpyro.infer import MCMC, NUTS, DiscreteHMCGibbs, Predictive
 
+from ..samplers.engine.chain import GENERATOR
 from .calibration import autocorrelation_time
 from .factored import OfFactors
 from .results import Result, Study, from_scores
@@ -17,6 +18,7 @@ from .statistics import batch_means, two_sample
 from .subjects import Builtin, Schedule, Subject
 
 WARMUP = 200
+DRAWS = 6000  # with a third as many, a wrong V beta was missed on one seed in three
 
 
 @cache
@@ -44,14 +46,14 @@ def _numpyro(specification: Specification, n_draws: int) -> tuple[Problem, str, 
             draws = Predictive(model, draws, infer_discrete=True)(jax.random.fold_in(key, 1), **problem)
         return pick(draws, slice(None), sites.latent)
 
-    compiled = jax.jit(run).lower(jax.random.key(0)).compile()
+    compiled = jax.jit(run).lower(jax.random.key(0, impl=GENERATOR)).compile()
     method = "NUTS with enumeration" if marginal else "DiscreteHMCGibbs"
-    return problem, method, lambda seed: jax.tree.map(np.asarray, compiled(jax.random.key(seed)))
+    return problem, method, lambda seed: jax.tree.map(np.asarray, compiled(jax.random.key(seed, impl=GENERATOR)))
 
 
 def reference(specification: Specification, subject: Subject, study: Study) -> Result:
     """Both samplers must give the same posterior means. Also compares their effective draws a second."""
-    n_draws = study.times(2000)
+    n_draws = study.times(DRAWS)
     problem, method, theirs = _numpyro(specification, n_draws)
     subject = subject.quickest()
     subject.run(specification, problem, study.rng, Schedule(1, 1))  # compiles

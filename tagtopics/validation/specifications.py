@@ -20,6 +20,8 @@ from ..estimators.base import Estimator
 from ..estimators.correspondence import CTMB, LDA, CorrLDA
 from ..estimators.relational import RTM, SLDA, SRTM, SSRTM
 from ..estimators.tied import TiedLDA
+from ..samplers.engine.chain import GENERATOR
+from ..samplers.engine.compiler import QUICK_OPTIONS
 from . import statistics
 from .sites import Problem as Problem
 from .sites import Sites, trace_sites
@@ -148,12 +150,12 @@ def simulator(specification: Specification, shape: Problem) -> Simulator:
         return {name: site["value"] for name, site in sites.items() if site["type"] == "sample" and site["value"].size}
 
     batch = 64  # one size, and so one compilation
-    many = jax.jit(jax.vmap(once))
+    many = jax.jit(jax.vmap(once), compiler_options=QUICK_OPTIONS)
 
     def simulate(rng: np.random.Generator, n: int, given: Latents | None = None) -> Latents:
         size, parts = 1 if n == 1 else batch, []
         for start in range(0, n, size):
-            keys = jax.random.wrap_key_data(rng.integers(1 << 32, size=(size, 2), dtype=np.uint32), impl="philox4x32")  # type: ignore[arg-type]
+            keys = jax.random.wrap_key_data(rng.integers(1 << 32, size=(size, 2), dtype=np.uint32), impl=GENERATOR)  # type: ignore[arg-type]
             parts.append(many(keys, pick(given or {}, np.arange(start, start + size) % n)))
         return {name: np.concatenate([part[name] for part in parts])[:n] for name in parts[0]}
 

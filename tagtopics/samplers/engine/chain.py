@@ -81,6 +81,11 @@ def new_key(rng: np.random.Generator, plan: Plan) -> Array:
     return jax.random.wrap_key_data(bits, impl="threefry2x32") if plan.devices else _key_on_cpu()(bits)
 
 
+def quick_key(key: Array) -> Array:
+    """From a user's key, one of the generator that compiles soonest."""
+    return jax.random.wrap_key_data(jax.random.bits(key, (2,), np.uint32), impl=GENERATOR)
+
+
 @cache
 def _key_on_cpu() -> Callable[[NDArray], Array]:
     """Compiled, since copying and wrapping the bits one after the other takes as long as a small sweep."""

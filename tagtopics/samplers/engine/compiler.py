@@ -20,6 +20,11 @@ OPTIONS: dict[str, Any] = {
     # Nor can a large sum or product that is handed to a library.
     "xla_cpu_experimental_ynn_fusion_type": "",
 }
+#: For a tiny problem, whose time goes on compiling. It runs a few times slower.
+QUICK_OPTIONS: dict[str, Any] = {
+    "xla_cpu_opt_preset": "CPU_OPT_PRESET_FAST_COMPILE",
+    "xla_backend_optimization_level": 0,
+}
 SHORT_LOOP = 32  # turns. LLVM does not unroll a longer one
 LARGE_BODY = 9  # steps in a loop of 16 that LLVM does not unroll
 
