@@ -34,7 +34,7 @@ class Looks(NamedTuple):
     """Square roots of proportions, whose dot products are Hellinger affinities. An image with no words has zeros."""
 
     topics: NDArray
-    words: NDArray | sparse.csr_array  # dense if that is much quicker; by word, so a sparse query reads only its own
+    words: NDArray | sparse.csr_array  # dense if that is much quicker
 
     @classmethod
     def of(cls, counts: sparse.csr_array, theta: NDArray | None = None, dense: bool = True) -> Self:

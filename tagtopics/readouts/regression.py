@@ -24,11 +24,12 @@ SHARPNESS = 2.0
 RIDGE = 0.1
 MAX_IMAGES = 6000  # that one regression learns from
 CELL_SHARE = 0.75  # of those, at most, are its cell's own
+FEW_IMAGES = 4  # for so few, making a dense table of a cell's words takes longer than it saves
 LEAST_DISTINCT = 10  # images; with fewer, an image's copies are all that there is to judge it by
 
 # Weights only save time. Past these limits they are not stored, and the same answers are worked out when needed.
 MAX_WEIGHTED_TAGS = 2048
-MAX_WEIGHTS = 1 << 25
+MAX_WEIGHTS = 1 << 28  # 1 GB
 
 STORED_SCORES = 1 << 22  # shared among the training images, each of which keeps from 64 to 512
 KEPT_RANGE = 64, 512
@@ -41,8 +42,8 @@ class Examples(NamedTuple):
     theta: NDArray
     tags: sparse.csr_array  # images x tags: 1 where an image has a tag
 
-    def looks(self, images: NDArray) -> Looks:
-        return Looks.of(self.corpus.counts[images], self.theta[images])
+    def looks(self, images: NDArray, dense: bool = True) -> Looks:
+        return Looks.of(self.corpus.counts[images], self.theta[images], dense)
 
     @property
     def usable(self) -> NDArray:
@@ -130,14 +131,23 @@ class _Predictor:
     """A cell, with what it needs of its examples to score new images."""
 
     def __init__(self, cell: Cell, examples: Examples) -> None:
-        self.cell, self.anchors, self.tags = cell, examples.looks(cell.images), examples.tags[cell.images]
+        self.cell, self.examples, self.tags = cell, examples, examples.tags[cell.images]
+
+    @cached_property
+    def anchors(self) -> Looks:
+        return self.examples.looks(self.cell.images)
+
+    @cached_property
+    def sparse_anchors(self) -> Looks:
+        return self.examples.looks(self.cell.images, dense=False)
 
     @cached_property
     def inverse(self) -> NDArray:
         return _ridge_inverse(_kernel(self.anchors.likeness(self.anchors), self.cell.rate))
 
     def __call__(self, looks: Looks) -> NDArray:
-        kernel, mean = _kernel(looks.likeness(self.anchors), self.cell.rate), self.tags.mean(0)
+        anchors = self.sparse_anchors if len(looks.topics) <= FEW_IMAGES else self.anchors
+        kernel, mean = _kernel(looks.likeness(anchors), self.cell.rate), self.tags.mean(0)
         if self.cell.weights is None:
             return _mix(kernel @ self.inverse, self.tags, mean)
         return mean + kernel @ self.cell.weights
@@ -177,8 +187,7 @@ class Regression:
             predictor = self._last_used.get(number) or _Predictor(self.cells[number], examples)
             self._last_used, served = {number: predictor}, np.flatnonzero(nearest == number)
             for rows in (served[block] for block in blocks(len(served), width=len(self.frequency))):
-                looks = Looks.of(counts[rows], images.theta[rows], dense=len(rows) > 4)
-                scores.append(self.thinned(predictor(looks), images.tags[rows]))
+                scores.append(self.thinned(predictor(images.looks(rows)), images.tags[rows]))
         return sparse.vstack(scores, "csr")[np.argsort(np.argsort(nearest, kind="stable"))]
 
     def content(self) -> Content:

@@ -78,6 +78,17 @@ def test_a_large_collection_is_learned_from_whole(monkeypatch):
         assert (scores.argmax(1) == own.tags.argmax(1)).mean() > 0.85
 
 
+def test_one_image_is_scored_as_in_a_batch_without_a_dense_table_of_its_cell(monkeypatch):
+    monkeypatch.setattr(regression, "MAX_IMAGES", 50)
+    examples, corpus = examples_of(subjects(100, 2, 1)), subjects(100, 1, 1, seed=1)
+    fitted, unseen = regression.regress(examples)[0], examples_of(corpus)
+    together = fitted.predict(examples, unseen).toarray()
+    monkeypatch.delattr(regression._Predictor, "anchors")
+    for row in range(0, 100, 9):
+        alone = regression.Examples(corpus[[row]], unseen.theta[[row]], unseen.tags[[row]])
+        np.testing.assert_allclose(fitted.predict(examples, alone).toarray()[0], together[row], atol=1e-5)
+
+
 @pytest.mark.parametrize("counts", [[[0, 0], [2, 1]], [[1, 2], [0, 0]]])
 def test_one_tagged_image_is_enough(counts):
     model = tt.CorrLDA(2, n_sweeps=4).fit(tt.Corpus(counts, [["a"], []]))
