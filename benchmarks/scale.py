@@ -9,7 +9,7 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
-from timing import CORES, command, corel, enlarged, say, sweep_times
+from timing import CORES, command, enlarged, say, sweep_times, timed
 
 import tagtopics as tt
 from tagtopics.estimators.training import exact_flags
@@ -50,12 +50,15 @@ def commands(data, folder):
         say(" ".join([arguments[0], *arguments[4:]]), seconds=seconds, peak_MB=peak)
 
 
-def large(data, folder):
+def train_large(small, folder):
     """As many images as NUS-WIDE has, made from Corel5k's."""
-    small = corel(data)
     (corpus := enlarged(small, 270_000, 500)).save(folder / "large.npz")
     seconds, peak = command(folder, "train", "large.npz", "-o", "large-model.npz", "--model=ctmb", "--sweeps=12")
     say("train, CTMB, 270,000 images, 12 sweeps", seconds=seconds, peak_MB=peak)
+    return corpus
+
+
+def sweep_large(small, corpus):
     samplers = [tt.CTMB().sampler(own, Plan(threads=CORES)) for own in (small, corpus)]
     rates = [own.words.n_tokens / 1e6 / sweep_times(own, exact_flags(4)).mean() for own in samplers]
     say("M tokens/s, CTMB", corel5k=rates[0], large=rates[1], time_ratio=rates[0] / rates[1])
@@ -65,6 +68,25 @@ def large(data, folder):
     again = sampler.read(sampler.state(draw["word_topics"], draw["tag_topics"]))
     wrong = sum(np.count_nonzero(draw[name] != counts) for name, counts in again.items())
     say("counts that differ from a recount", cells=wrong, largest_total=draw["background_word_counts"].sum())
+
+
+def search_large(data, model):
+    files = sorted((data / "corel5k/test").iterdir())[::10]
+    for what, each in ("tags", model.tags_[:50]), ("image", files):
+        times = [1000 * timed(lambda what=what, own=own: model.search(**{what: own}))[0] for own in each]
+        say(f"ms, search by {what}", first=times[0], later=np.median(times[1:]))
+    index, unseen = model.index(), model.index(tt.read(data / "corel5k/test.csv", like=model)[::10], use_tags=False)
+    found = []
+    for query in (unseen[[i]] for i in range(len(unseen.corpus))):
+        shortlist, scores = index.nearest(query, 0.5, "best", 10)[0], index.image_scores(query, 0.5, "best")[0]
+        found.append(np.isin(np.argsort(-scores)[:10], shortlist).mean())
+    say("share of a full search's best 10 that the shortlist holds", share=np.mean(found))
+
+
+def large(data, folder):
+    small = tt.read(data / "corel5k/train.csv")
+    sweep_large(small, train_large(small, folder))
+    search_large(data, tt.load(folder / "large-model.npz"))
 
 
 if __name__ == "__main__":

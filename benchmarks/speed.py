@@ -8,7 +8,6 @@ Rates are medians of three repeats, leave compilation out, and give both sides t
 
 import runpy
 import sys
-import tempfile
 from pathlib import Path
 
 import cv2
@@ -20,7 +19,7 @@ from scipy import sparse
 from sklearn.linear_model import LogisticRegression  # noqa: F401 (imported here, so that no fit is timed importing it)
 from sklearn.metrics import roc_auc_score
 from threadpoolctl import threadpool_limits
-from timing import CORES, REPEATS, command, corel, enlarged, say, sweep_times, timed
+from timing import CORES, REPEATS, corel, say, sweep_times, timed
 
 import tagtopics as tt
 from tagtopics.estimators.training import exact_flags
@@ -77,26 +76,6 @@ def photos(data):
         calls = lambda corpus=corpus: tt.read(source, like=corpus), theirs
         ours, opencv = np.median([[timed(call)[0] for call in calls] for _ in range(REPEATS)], 0) * 1000 / len(corpus)
         say(f"ms a photo, {features}", ours=ours, opencv=opencv, ratio=ours / opencv)
-
-
-def queries(data):
-    corpus, files = tt.read(data / "corel5k/train.csv"), sorted((data / "corel5k/test").iterdir())[::10]
-    with tempfile.TemporaryDirectory() as folder:
-        tt.CTMB(n_sweeps=20).fit(corpus).save(f"{folder}/m.npz")
-        for line in ["--help"], ["search", "m.npz", "--tags", "sky,sea"], ["annotate", "m.npz", files[0]]:
-            runs = [command(folder, *line)[0] for _ in range(REPEATS + 1)]
-            say(f"seconds, the whole process, {line[0]}", first=runs[0], later=np.median(runs[1:]))
-        tt.CTMB(n_sweeps=8).fit(enlarged(corpus, 100_000, 500)).save(f"{folder}/m.npz")
-        model = tt.load(f"{folder}/m.npz")
-    for what, each in ("tags", model.tags_[:50]), ("image", files):
-        times = [1000 * timed(lambda what=what, own=own: model.search(**{what: own}))[0] for own in each]
-        say(f"ms, search of 100,000 images by {what}", first=times[0], later=np.median(times[1:]))
-    index, unseen = model.index(), model.index(tt.read(data / "corel5k/test.csv", like=model)[::10], use_tags=False)
-    found = []
-    for query in (unseen[[i]] for i in range(len(unseen.corpus))):
-        shortlist, scores = index.nearest(query, 0.5, "best", 10)[0], index.image_scores(query, 0.5, "best")[0]
-        found.append(np.isin(np.argsort(-scores)[:10], shortlist).mean())
-    say("share of a full search's best 10 that the shortlist holds", share=np.mean(found))
 
 
 def devices(data):
@@ -208,7 +187,7 @@ def custom(data):
         say(f"M tokens/s, {name}, Corel5k, 50 topics", ours=rate, of_lda=rate / ours["LDA"], **beside)
 
 
-SECTIONS = {section.__name__: section for section in (rates, photos, queries, supervised, linked, custom, devices)}
+SECTIONS = {section.__name__: section for section in (rates, photos, supervised, linked, custom, devices)}
 
 if __name__ == "__main__":
     print(f"JAX {jax.__version__}, tomotopy {tomotopy.__version__} ({tomotopy.isa}), {CORES} cores")
