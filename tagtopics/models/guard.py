@@ -5,7 +5,7 @@ Some of its methods run on a model that they cannot handle, and say nothing:
 - Enumeration (NUTS, `TraceEnum_ELBO`, `infer_discrete`) sums out each word's topic on its own. That is wrong once
   anything depends on an image's topic counts, which tie its words together.
 - SVI takes a wrong gradient through topics that are drawn, unless the guide draws them and the loss allows for it.
-- `MixedHMC` is biased: in NumPyro 0.22 it can give 0.83 for a fair coin that sets the scale of a Gaussian.
+- `MixedHMC` is biased: in NumPyro 0.23 it can give under 0.01 for a fair coin that sets the scale of a Gaussian.
 
 `draw_topics` and `topic_counts` raise an error instead, so a model that is built on them needs no guard of its own.
 """
